@@ -1,0 +1,17 @@
+"""The errors that the command line reports as one message, without a traceback."""
+
+import os
+
+
+class InputError(ValueError):
+    """Something that the user supplied cannot be used. Names the file and line, if any."""
+
+    def __init__(
+        self, cause: str, path: str | os.PathLike[str] | None = None, line: int | None = None
+    ) -> None:
+        place = "" if path is None else f"{path}, line {line}: " if line else f"{path}: "
+        super().__init__(place + cause)
+
+
+class DivergenceError(ArithmeticError):
+    """The loss stopped being finite. The model keeps its last good weights."""
