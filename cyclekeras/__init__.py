@@ -1,0 +1,34 @@
+"""Models made of two conditionals in a cycle, for Keras."""
+
+import sys
+from pathlib import PurePath
+
+__version__ = "0.1.0"
+
+# The script's path, or the module's name after `python -m`.
+_program = PurePath(sys.orig_argv[-len(sys.argv)]).stem if sys.orig_argv and sys.argv else ""
+
+# Importing everything registers the classes for `keras.saving.load_model`. That takes seconds,
+# so the command leaves it until its flags have been checked.
+if _program != "cyclekeras":
+    from cyclekeras import (
+        data,
+        decoding,
+        layers,
+        metrics,
+        models,
+        objectives,
+        serving,
+        training,
+    )
+
+__all__ = [
+    "data",
+    "decoding",
+    "layers",
+    "metrics",
+    "models",
+    "objectives",
+    "serving",
+    "training",
+]

@@ -1,0 +1,5 @@
+"""`python -m cyclekeras`."""
+
+from cyclekeras.cli.main import main
+
+main()

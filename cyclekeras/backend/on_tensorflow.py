@@ -1,0 +1,125 @@
+"""The backend on TensorFlow. `on_jax` has the same functions; they are documented here."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+import tensorflow_probability as tfp
+
+from cyclekeras.backend.types import Tensor
+
+__all__ = ["tfp"]
+
+_ZERO = tf.UnconnectedGradients.ZERO
+
+
+def vjp(function: Callable[..., Tensor], *inputs: Tensor) -> tuple[Tensor, Callable[..., Any]]:
+    """Return `function(*inputs)` and a map from its cotangent to a tuple of the inputs'."""
+    # Fresh tensors, so that a use of the same tensor through a closure counts as a constant.
+    inputs = tf.nest.map_structure(tf.identity, inputs)
+    with tf.GradientTape(persistent=True, watch_accessed_variables=False) as tape:
+        tape.watch(inputs)
+        outputs = function(*inputs)
+    return outputs, lambda cotangent: tape.gradient(outputs, inputs, cotangent, _ZERO)
+
+
+def grad(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    """The gradient of the sum of `function`'s output: a row each, where rows are independent."""
+    return lambda inputs: vjp(function, inputs)[1](None)[0]
+
+
+def fold(step: Callable[[Any, Any], Any], state: Any, inputs: Any) -> Any:
+    """Apply `state = step(state, row)` down the first axis of `inputs`. Differentiable."""
+    length = keras.ops.shape(tf.nest.flatten(inputs)[0])[0]
+    rows = tf.nest.map_structure(
+        lambda x: tf.TensorArray(x.dtype, length, element_shape=x.shape[1:]).unstack(x), inputs
+    )
+    return tf.while_loop(
+        lambda index, _: index < length,
+        lambda index, state: (
+            index + 1,
+            step(state, tf.nest.map_structure(lambda row: row.read(index), rows)),
+        ),
+        (0, state),
+        maximum_iterations=length,
+    )[1]
+
+
+def scan(step: Callable[[Any, Any], Any], state: Any, inputs: Any, reverse: bool = False) -> Any:
+    """Like `fold`, but return the state after every step, stacked in the order of `inputs`."""
+    return tf.scan(step, inputs, state, reverse=reverse)
+
+
+def while_loop(proceed: Callable[[Any], Tensor], step: Callable[[Any], Any], state: Any) -> Any:
+    """Apply `state = step(state)` while `proceed(state)`. Not differentiable."""
+
+    def keep_shapes(state: Any) -> list[Any]:
+        return [tf.nest.map_structure(lambda a, b: tf.ensure_shape(a, b.shape), step(state), state)]
+
+    # Cut off on both sides, or an open tape would make the loop store every intermediate.
+    state = tf.nest.map_structure(tf.stop_gradient, state)
+    return tf.nest.map_structure(tf.stop_gradient, tf.while_loop(proceed, keep_shapes, [state])[0])
+
+
+def compiled(
+    function: Callable[..., Any], *layers: keras.Layer, jit_compile: bool = False
+) -> Callable[..., Any]:
+    """Compile a function of tensors that reads the current weights of `layers`.
+
+    `jit_compile` asks TensorFlow for XLA. JAX always uses it.
+    """
+    graph = tf.function(function, jit_compile=jit_compile, reduce_retracing=True, autograph=False)
+    return lambda *inputs: graph(*tf.nest.map_structure(tf.convert_to_tensor, inputs))
+
+
+def as_pipeline(batches: Iterator[Any], varying: bool = False) -> Any:
+    """Make nests of NumPy arrays fit for `fit`. With `varying`, any axis may change its size.
+
+    Keras would infer fixed sizes from the first two batches, and fail on a later one.
+    """
+    first = next(batches)
+    signature = tf.nest.map_structure(
+        lambda x: tf.TensorSpec([None] * x.ndim if varying else x.shape, x.dtype), first
+    )
+    batches = itertools.chain([first], batches)
+    return tf.data.Dataset.from_generator(lambda: batches, output_signature=signature).prefetch(2)
+
+
+class Trainer(keras.Model):
+    """Runs a model's `_learn` and `_assess`, which assign to variables, as its Keras steps."""
+
+    def train_step(self, data: Any) -> dict[str, Tensor]:
+        self._build_outside_graph(data, training=True)
+        return self._learn(data)
+
+    def test_step(self, data: Any) -> dict[str, Tensor]:
+        self._build_outside_graph(data, training=False)
+        return self._assess(data)
+
+    def _build_outside_graph(self, data: Any, training: bool) -> None:
+        # A variable made inside the step would have it traced a second time.
+        inputs = keras.utils.unpack_x_y_sample_weight(data)[0]
+        with tf.init_scope():
+            if not self.built:
+                self.build(keras.tree.map_structure(lambda x: (None, *x.shape[1:]), inputs))
+            if training and not self.optimizer.built:
+                self.optimizer.build(self.trainable_variables)
+
+    def _differentiate(self, objective: Callable[[], tuple[Tensor, Any]]) -> tuple[Any, list[Any]]:
+        """For `objective() -> (loss, report)`, the report and the loss's gradients."""
+        with tf.GradientTape() as tape:
+            loss, report = objective()
+        variables = [variable.value for variable in self.trainable_variables]
+        gradients = tape.gradient(loss, variables, unconnected_gradients=_ZERO)
+        return report, [tf.convert_to_tensor(gradient) for gradient in gradients]
+
+    def _apply(self, gradients: Sequence[Tensor]) -> None:
+        self.optimizer.apply(gradients, self.trainable_variables)
+
+    def _fused(self, update: Callable[..., None], *inputs: Any) -> None:
+        """Run elementwise work under XLA even in a plain graph: one pass over the weights."""
+        if not (tf.executing_eagerly() or tf.distribute.has_strategy()):
+            update = tf.function(update, jit_compile=True, autograph=False)
+        update(*inputs)

@@ -1,0 +1,28 @@
+"""Stateless seeds that both `keras.random` and TFP accept."""
+
+import keras
+import numpy as np
+from keras import ops
+
+from cyclekeras.backend.types import Seed
+
+_DTYPE = "uint32" if keras.backend.backend() == "jax" else "int32"
+_LIMIT = 2**31 - 1
+
+
+def as_seed(seed: Seed | int | keras.random.SeedGenerator | None) -> Seed:
+    """Make a stateless seed from an integer, a scalar tensor or a generator. None is fresh."""
+    if isinstance(seed, keras.random.SeedGenerator):
+        seed = seed.next()
+    elif seed is None:
+        seed = np.random.default_rng().integers(_LIMIT, size=2)
+    elif isinstance(seed, int | np.integer):
+        seed = np.array(divmod(int(seed) % _LIMIT**2, _LIMIT)[::-1])
+    seed = ops.cast(seed, _DTYPE)
+    return ops.stack([seed, ops.zeros_like(seed)]) if ops.ndim(seed) == 0 else seed
+
+
+def split_seed(seed: Seed, count: int = 2) -> list[Seed]:
+    """Derive `count` independent seeds."""
+    seeds = ops.cast(keras.random.randint((count, 2), 0, _LIMIT, seed=as_seed(seed)), _DTYPE)
+    return ops.unstack(seeds, count)

@@ -1,0 +1,1 @@
+"""The `cyclekeras` command. Nothing here imports Keras before the flags are checked."""

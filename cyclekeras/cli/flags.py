@@ -1,0 +1,85 @@
+"""The command's flags, and what several commands make of them."""
+
+import dataclasses
+import json
+import time
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from absl import flags
+
+from cyclekeras.errors import InputError
+
+if TYPE_CHECKING:
+    from cyclekeras.training.run import Budget
+
+Flags = flags.FlagValues
+Preset = TypeVar("Preset")
+
+_STARTED = time.monotonic()
+
+
+def define_flags() -> Flags:
+    """A fresh set of our flags, apart from the global ones that libraries add to."""
+    values = Flags()
+    for name, description in {
+        "out": "The folder or file to write.",
+        "data": "A named data set, or a file.",
+        "graphs": "Graphs: JSON Lines, CSV, TSV, WebNLG XML or CycleGT JSON.",
+        "texts": "Texts: .txt, JSON Lines, WebNLG XML or CycleGT JSON.",
+        "pairs": "Graphs with their texts: JSON Lines, WebNLG XML or CycleGT JSON.",
+        "x": "The side with many forms: .npy, .npz, CSV, TSV or a folder of images.",
+        "y": "The other side. Its rows are not paired with those of --x.",
+        "given": "Draw --count samples for each row of this file.",
+        "x_given_z": "p(x|z): a row per x, a column per z; columns sum to 1.",
+        "z_given_x": "q(z|x): a row per x, a column per z; rows sum to 1.",
+    }.items():
+        flags.DEFINE_string(name, None, description, flag_values=values)
+    for name, (default, least, description) in {
+        "epochs": (None, 1, "Train for this many passes over the data."),
+        "steps": (None, 1, "Train for this many batches."),
+        "seed": (0, 0, "Seeds all randomness."),
+        "count": (None, 1, "How many samples to draw."),
+        "variations": (1, 1, "How many texts to write for each graph."),
+    }.items():
+        flags.DEFINE_integer(name, default, description, least, flag_values=values)
+    flags.DEFINE_float("minutes", None, "End the whole command in this time.", flag_values=values)
+    flags.DEFINE_enum(
+        "split", "dev", ["dev", "test"], "The part of WebNLG to score.", flag_values=values
+    )
+    flags.DEFINE_multi_string(
+        "set", [], "NAME=VALUE changes a setting of the preset. Repeatable.", flag_values=values
+    )
+    return values
+
+
+def budget_from(values: Flags, **default: Any) -> "Budget":
+    """The budget that the flags give, or else `default`, such as `minutes=20`."""
+    from cyclekeras.training.run import Budget
+
+    given = {name: values[name].value for name in ("epochs", "steps", "minutes")}
+    given = {name: value for name, value in given.items() if value is not None}
+    return Budget(**(given or default), started=_STARTED)
+
+
+def with_settings(preset: Preset, values: Flags) -> Preset:
+    """A copy of a preset, a dataclass, with each `--set NAME=VALUE` applied."""
+    settings = dict(vars(preset))
+    for assignment in values.set:
+        name, _, text = assignment.partition("=")
+        if name not in settings:
+            raise InputError(f"--set {name}: the settings are {', '.join(settings)}")
+        settings[name] = _like(getattr(preset, name), text, name)
+    return dataclasses.replace(preset, **settings)  # type: ignore[type-var]
+
+
+def _like(default: Any, text: str, name: str) -> Any:
+    if isinstance(default, str):
+        return text
+    try:
+        value = json.loads(text.lower())
+    except ValueError:
+        value = text
+    widened = {(int, float): float, (list, tuple): tuple}.get((type(value), type(default)))
+    if widened is None and default is not None and type(value) is not type(default):
+        raise InputError(f"--set {name}: expected a value like {json.dumps(default)}, not {text!r}")
+    return widened(value) if widened else value

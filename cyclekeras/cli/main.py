@@ -1,0 +1,143 @@
+"""Checks the command line, then hands over to the module of the model's family.
+
+A family's module has `train(name, flags)`, and those of `evaluate`, `sample`, `encode`,
+`verbalize` and `extract` that it supports, each `(run, *files, flags)`. They return one JSON
+object, or a list of them for JSON Lines.
+"""
+
+import contextlib
+import importlib
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from absl import flags as absl_flags
+
+from cyclekeras.cli.flags import Flags, define_flags
+from cyclekeras.cli.quiet import import_library_quietly
+from cyclekeras.errors import DivergenceError, InputError
+
+
+class Command(NamedTuple):
+    summary: str
+    arguments: str = ""
+    required: str = ""
+    optional: str = ""
+
+
+class Family(NamedTuple):
+    module: str
+    inputs: str
+
+
+FAMILIES = {
+    "graph-text": Family("graph_text", "data graphs texts"),
+    "cycle-cvae": Family("cycle_cvae", "data x y"),
+    **dict.fromkeys(["cygen", "vae", "dae", "bigan", "gibbsnet"], Family("generative", "data")),
+}
+COMMANDS = {
+    "demo": Command("Train small models and show what they learnt.", "", "out"),
+    "train": Command(
+        f"Train or resume a model: {', '.join(FAMILIES)}.",
+        "MODEL",
+        "out",
+        "epochs steps minutes seed set",
+    ),
+    "verbalize": Command("Write texts for graphs.", "RUN GRAPHS", "", "variations seed"),
+    "extract": Command("Find the triples in texts.", "RUN TEXTS"),
+    "sample": Command("Draw samples into .npy, .csv or .png.", "RUN", "count out", "given seed"),
+    "encode": Command("Write the latent code of each row.", "RUN FILE", "out"),
+    "evaluate": Command("Score a finished run.", "RUN", "", "split pairs seed"),
+    "export": Command("Write the next SavedModel version for TF Serving.", "RUN", "out"),
+    "check": Command("Are two conditional tables compatible?", "", "x_given_z z_given_x", "out"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Results go to standard output as JSON. Bad input exits with 2, divergence with 1."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words == ["help"] or {"-h", "--help"} & set(words):
+        print(_usage())
+        return
+    try:
+        name, arguments, flags = _parse(words)
+        # Whatever a library prints must not end up among the results.
+        with contextlib.redirect_stdout(sys.stderr):
+            result = _dispatch(name, arguments, flags)
+        for record in result if isinstance(result, list) else [result]:
+            print(json.dumps(record, ensure_ascii=False), flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, absl_flags.Error, OSError, DivergenceError) as error:
+        print(f"cyclekeras: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, DivergenceError) else 2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _parse(words: list[str]) -> tuple[str, list[str], Flags]:
+    flags = define_flags()
+    name, *arguments = flags(["cyclekeras", *words])[1:] or [""]
+    if name not in COMMANDS:
+        raise InputError(f"unknown command {name!r}; the commands are {', '.join(COMMANDS)}")
+    command = COMMANDS[name]
+    missing = any(flags[flag].value is None for flag in command.required.split())
+    if missing or len(arguments) != len(command.arguments.split()):
+        raise InputError(f"usage: {_synopsis(name)}")
+    allowed = f"{command.required} {command.optional}"
+    if name == "train":
+        if arguments[0] not in FAMILIES:
+            raise InputError(f"unknown model {arguments[0]!r}; choose from {', '.join(FAMILIES)}")
+        allowed += f" {FAMILIES[arguments[0]].inputs}"
+    for flag in flags:
+        if flags[flag].present and flag not in allowed.split():
+            raise InputError(f"{name} takes no --{flag}; its flags are {allowed.split()}")
+    return name, arguments, flags
+
+
+def _dispatch(name: str, arguments: list[str], flags: Flags) -> Any:
+    if name == "check":
+        return _module("check").check(flags)
+    import_library_quietly()
+    if name == "demo":
+        modules = dict.fromkeys(family.module for family in FAMILIES.values())
+        return {module: _module(module).demo(Path(flags.out)) for module in modules}
+    if name == "train":
+        return _module(FAMILIES[arguments[0]].module).train(arguments[0], flags)
+
+    from cyclekeras.serving import export_next_version
+    from cyclekeras.training import Run
+
+    run = Run(arguments[0])
+    if name == "export":
+        return {"saved_model": str(export_next_version(run.load(), flags.out))}
+    kind = run.settings["model"]
+    action = getattr(_module(FAMILIES[kind].module), name, None)
+    if action is None:
+        raise InputError(f"holds a {kind} model, which cannot {name}", run.folder)
+    return action(run, *arguments[1:], flags)
+
+
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f"cyclekeras.cli.{name}")
+
+
+def _synopsis(name: str) -> str:
+    command = COMMANDS[name]
+    required = [f"--{flag} {flag.upper()}" for flag in command.required.split()]
+    optional = [f"[--{flag}]" for flag in command.optional.split()]
+    return " ".join(["cyclekeras", name, *command.arguments.split(), *required, *optional])
+
+
+def _usage() -> str:
+    flags = define_flags()
+    commands = [f"  {_synopsis(name)}\n      {c.summary}" for name, c in COMMANDS.items()]
+    inputs = [f"  {name:<12}--{' --'.join(f.inputs.split())}" for name, f in FAMILIES.items()]
+    described = [f"  --{name:<12}{flags[name].help.split(';    ')[0]}" for name in flags]
+    return "\n".join(
+        ["Commands:", *commands, "\nInputs of train:", *inputs, "\nFlags:", *described]
+    )

@@ -1,0 +1,19 @@
+"""SavedModels for TF Serving. Importing this package is what makes `model.export` work."""
+
+import os
+from pathlib import Path
+
+import keras
+
+from cyclekeras.training.model import Model
+
+if keras.backend.backend() == "tensorflow":
+    from cyclekeras.serving import saved_model  # noqa: F401 - it registers its writer
+
+
+def export_next_version(model: Model, folder: str | os.PathLike[str]) -> Path:
+    """Export to `folder/<version>`, one past the newest there, as TF Serving expects."""
+    versions = [int(entry.name) for entry in Path(folder).glob("*") if entry.name.isdecimal()]
+    path = Path(folder) / str(max(versions, default=0) + 1)
+    model.export(path)
+    return path

@@ -1,0 +1,9 @@
+"""The base model, its schedules and callbacks, and run folders."""
+
+from cyclekeras.training.export import Endpoint
+from cyclekeras.training.model import Model
+from cyclekeras.training.pace import Pace
+from cyclekeras.training.run import Budget, Run
+from cyclekeras.training.schedule import Schedule
+
+__all__ = ["Budget", "Endpoint", "Model", "Pace", "Run", "Schedule"]

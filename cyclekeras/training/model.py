@@ -1,0 +1,158 @@
+"""The base model: named loss terms in, a Keras training and test step out."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+from keras import ops
+
+from cyclekeras.backend import Configurable, Seed, Tensor, Trainer, as_seed
+from cyclekeras.training.export import Endpoint, write_saved_model
+from cyclekeras.training.pace import UNKNOWN_LENGTH_STEPS, Pace
+from cyclekeras.training.schedule import Schedule, value_at
+
+
+class Model(Configurable, Trainer):
+    """A Keras model whose loss is a weighted sum of named terms, each reported as a metric.
+
+    A subclass gives `term_names`, `loss_terms`, `parts`, `build` and `call` (what `predict`
+    returns), and may give `term_weights` and `endpoints`. It needs no loss in `compile`.
+
+    `progress` runs from 0 to 1 over the first `fit` and drives every `Schedule`. A later `fit`
+    goes on from where it stands; `model.progress.assign(0)` starts the schedules again.
+
+    A step whose loss or gradient is not finite changes no trainable weight, and `fit` then raises
+    `DivergenceError`.
+
+    Args:
+        rates: For each part named, a factor on the optimizer's step: a number or a `Schedule`.
+        clip_norm: The largest gradient norm of each part.
+        seed: Seeds the noise of training.
+    """
+
+    def __init__(
+        self,
+        rates: Mapping[str, float | Schedule] | None = None,
+        clip_norm: float | None = None,
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.rates = dict(rates or {})
+        self.clip_norm = clip_norm
+        self.seed = seed
+        self.seed_generator = keras.random.SeedGenerator(seed)
+        self.progress = self._add_scalar("progress", 0.0)
+        self.progress_per_step = self._add_scalar("progress_per_step", 1 / UNKNOWN_LENGTH_STEPS)
+        self.term_means: dict[str, keras.metrics.Mean] = {}
+
+    @property
+    def term_names(self) -> Sequence[str]:
+        """The keys of `loss_terms`."""
+        raise NotImplementedError
+
+    @property
+    def parts(self) -> Mapping[str, keras.Layer]:
+        """The layers that `rates` and `clip_norm` refer to, by name."""
+        raise NotImplementedError
+
+    def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
+        """The terms for one batch, each a scalar or a value a row."""
+        raise NotImplementedError
+
+    def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
+        """The weight of each term that does not weigh 1. Evaluation uses the final weights."""
+        return {}
+
+    def endpoints(self) -> dict[str, Endpoint]:
+        """The signatures that `export` writes. The first is also the default one."""
+        raise NotImplementedError
+
+    def compile(self, optimizer: Any = "adam", **kwargs: Any) -> None:
+        """As in Keras, but with no `loss` or `metrics`: the terms are both."""
+        if kwargs.get("loss") is not None or kwargs.get("metrics"):
+            raise ValueError(f"{type(self).__name__} brings its own loss and metrics.")
+        if unknown := self.rates.keys() - self.parts.keys():
+            raise ValueError(f"`rates` names {sorted(unknown)}; the parts are {list(self.parts)}.")
+        super().compile(optimizer=optimizer, **kwargs)
+        self._tracker.unlock()
+        self.term_means = self.term_means or {n: keras.metrics.Mean(n) for n in self.term_names}
+
+    def fit(self, *args: Any, callbacks: Sequence[Any] | None = None, **kwargs: Any) -> Any:
+        """As in Keras. Pass a `Pace` callback with `seconds` to train for a given time."""
+        callbacks = list(callbacks or [])
+        if not any(isinstance(callback, Pace) for callback in callbacks):
+            callbacks.insert(0, Pace())
+        return super().fit(*args, callbacks=callbacks, **kwargs)
+
+    def export(self, filepath: str | os.PathLike[str]) -> None:
+        """Write a SavedModel for TF Serving into a new folder, such as `serving/1`."""
+        write_saved_model(self, Path(filepath))
+
+    def _add_scalar(self, name: str, value: float) -> keras.Variable:
+        start = keras.initializers.Constant(value)
+        options = {"trainable": False, "autocast": False, "aggregation": "only_first_replica"}
+        return self.add_weight((), start, dtype="float32", name=name, **options)
+
+    def _objective(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
+        self._clear_losses()
+        alone = isinstance(data, tuple) and len(data) == 1
+        terms = self.loss_terms(data[0] if alone else data, seed, training)
+        terms = {name: ops.mean(ops.cast(term, "float32")) for name, term in terms.items()}
+        weights = self.term_weights(ops.convert_to_tensor(self.progress if training else 1.0))
+        loss = sum(weights.get(name, 1.0) * term for name, term in terms.items())
+        loss += sum(ops.sum(ops.cast(penalty, "float32")) for penalty in self.losses)
+        return {"loss": loss, **terms}
+
+    def _assess(self, data: Any) -> dict[str, Tensor]:
+        # Its own noise, so that validating does not change the course of training.
+        batches_seen = ops.cast(self.term_means[self.term_names[0]].count, "int32")
+        return self._report(self._objective(data, as_seed(batches_seen), training=False), data)
+
+    def _learn(self, data: Any) -> dict[str, Tensor]:
+        seed = as_seed(self.seed_generator)
+
+        def scaled_objective() -> tuple[Tensor, dict[str, Tensor]]:
+            terms = self._objective(data, seed, training=True)
+            return self.optimizer.scale_loss(terms["loss"]), terms
+
+        terms, gradients = self._differentiate(scaled_objective)
+        terms["loss"] = self._descend(terms["loss"], gradients)
+        self.progress.assign(ops.minimum(self.progress + self.progress_per_step, 1.0))
+        return self._report(terms, data)
+
+    def _descend(self, loss: Tensor, gradients: list[Tensor]) -> Tensor:
+        """Update the weights. Returns the loss, or NaN if the step had to be left out."""
+        part_of = {id(v): name for name, part in self.parts.items() for v in part.variables}
+        owners = [part_of.get(id(variable), "") for variable in self.trainable_variables]
+        squares = dict.fromkeys(owners, 0.0)
+        for owner, gradient in zip(owners, gradients, strict=True):
+            squares[owner] += ops.sum(ops.square(gradient))
+        # Loss scaling overflows on purpose, and has to see that to lower its scale.
+        scaling = isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer)
+        healthy = ops.isfinite(loss if scaling else loss + sum(squares.values()))
+        limit = self.optimizer.scale_loss(float(self.clip_norm or 0))
+        clips = {
+            owner: limit / ops.maximum(ops.sqrt(square), limit) if self.clip_norm else 1.0
+            for owner, square in squares.items()
+        }
+        rates = {owner: value_at(self.rates.get(owner, 1.0), self.progress) for owner in squares}
+
+        def update(gradients: list[Tensor], clips: Any, rates: Any, healthy: Tensor) -> None:
+            before = [ops.copy(variable) for variable in self.trainable_variables]
+            pairs = zip(owners, gradients, strict=True)
+            self._apply([ops.where(healthy, g * clips[owner], 0.0) for owner, g in pairs])
+            # Adam ignores the scale of a gradient, so a rate has to act on the step itself.
+            for owner, variable, old in zip(owners, self.trainable_variables, before, strict=True):
+                variable.assign(old + ops.where(healthy, rates[owner], 0.0) * (variable - old))
+
+        self._fused(update, gradients, clips, rates, healthy)
+        return ops.where(healthy, loss, float("nan"))
+
+    def _report(self, terms: dict[str, Tensor], data: Any) -> dict[str, Tensor]:
+        rows = ops.shape(keras.tree.flatten(data)[0])[0]
+        for metric in (self._loss_tracker, *self.term_means.values()):
+            metric.update_state(terms[metric.name], sample_weight=rows)
+        return self.get_metrics_result()
