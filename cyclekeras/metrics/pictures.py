@@ -1,0 +1,102 @@
+"""Pictures of samples, densities, latent spaces and losses, written as PNG files."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cyclekeras.data.images import write_image_grid
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+PANEL_INCHES = 3.6
+PANELS_PER_ROW = 4
+
+
+def save_image_grid(
+    path: str | os.PathLike[str], images: np.ndarray, columns: int | None = None
+) -> None:
+    """Tiles images of shape (count, height, width[, channels]) with values in [0, 1]."""
+    write_image_grid(path, images, columns)
+
+
+def save_scatter(
+    path: str | os.PathLike[str],
+    panels: Mapping[str, np.ndarray],
+    labels: Mapping[str, np.ndarray] | None = None,
+    same_axes: bool = False,
+) -> None:
+    """Draws one titled panel per set of points, coloured by `labels[title]` where given.
+
+    Points with more than two coordinates are shown on their first two principal axes. With
+    `same_axes`, every panel takes the axes and the limits of the first.
+    """
+    figure, axes = _panels(len(panels))
+    first = next(iter(panels.values()))
+    for axis, (title, points) in zip(axes, panels.items(), strict=True):
+        plane = _on_plane(points, first if same_axes else points)
+        if labels is not None and title in labels:
+            classes = np.unique(labels[title], return_inverse=True)[1]
+            axis.scatter(*plane.T, s=2, linewidths=0, c=classes % 10, cmap="tab10", vmin=0, vmax=9)
+        else:
+            axis.scatter(*plane.T, s=2, linewidths=0)
+        axis.set_title(title, fontsize=10, parse_math=False)
+        if same_axes:
+            axis.set(xlim=axes[0].get_xlim(), ylim=axes[0].get_ylim())
+    figure.savefig(path)
+
+
+def save_density(
+    path: str | os.PathLike[str],
+    panels: Mapping[str, np.ndarray],
+    extent: tuple[float, float, float, float],
+) -> None:
+    """Draws log-densities on a grid, rows going up, over `(left, right, bottom, top)`."""
+    figure, axes = _panels(len(panels))
+    for axis, (title, log_density) in zip(axes, panels.items(), strict=True):
+        density = np.exp(log_density - np.nanmax(log_density))
+        axis.imshow(density, origin="lower", extent=extent, aspect="auto")
+        axis.set_title(title, fontsize=10, parse_math=False)
+    figure.savefig(path)
+
+
+def save_loss_curves(
+    path: str | os.PathLike[str],
+    curves: Mapping[str, Sequence[float]],
+    steps: Sequence[float] | None = None,
+) -> None:
+    """Draws one panel per loss term; `val_<term>` shares the panel of its term."""
+    terms = list(dict.fromkeys(name.removeprefix("val_") for name in curves))
+    figure, axes = _panels(len(terms))
+    for axis, term in zip(axes, terms, strict=True):
+        for name in (term, f"val_{term}"):
+            if name in curves:
+                values = curves[name]
+                axis.plot(range(1, len(values) + 1) if steps is None else steps, values, label=name)
+        axis.set_xlabel("epoch" if steps is None else "step")
+        axis.legend()
+    figure.savefig(path)
+
+
+def _panels(count: int) -> tuple["Figure", list["Axes"]]:
+    # Imported here because it takes a second. A bare Figure needs no screen and no global state.
+    from matplotlib.figure import Figure
+
+    columns = max(1, min(count, PANELS_PER_ROW))
+    rows = max(1, -(-count // columns))
+    figure = Figure((columns * PANEL_INCHES, rows * PANEL_INCHES), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def _on_plane(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    points, reference = (np.reshape(rows, (len(rows), -1)) for rows in (points, reference))
+    if points.shape[1] == 1:
+        return np.column_stack([points[:, 0], np.arange(len(points))])
+    if points.shape[1] == 2:
+        return points
+    centre = reference.mean(axis=0)
+    directions = np.linalg.svd(reference - centre, full_matrices=False)[2][:2]
+    return (points - centre) @ directions.T
