@@ -1,9 +1,10 @@
-"""Stateless seeds that both `keras.random` and TFP accept."""
+"""Stateless seeds for TFP. On TensorFlow, `keras.random` does not take them."""
 
 import keras
 import numpy as np
 from keras import ops
 
+from cyclekeras.backend.choice import framework
 from cyclekeras.backend.types import Seed
 
 _DTYPE = "uint32" if keras.backend.backend() == "jax" else "int32"
@@ -24,5 +25,4 @@ def as_seed(seed: Seed | int | keras.random.SeedGenerator | None) -> Seed:
 
 def split_seed(seed: Seed, count: int = 2) -> list[Seed]:
     """Derive `count` independent seeds."""
-    seeds = ops.cast(keras.random.randint((count, 2), 0, _LIMIT, seed=as_seed(seed)), _DTYPE)
-    return ops.unstack(seeds, count)
+    return list(framework.tfp.random.split_seed(as_seed(seed), count))

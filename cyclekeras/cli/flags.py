@@ -47,7 +47,10 @@ def define_flags() -> Flags:
         "split", "dev", ["dev", "test"], "The part of WebNLG to score.", flag_values=values
     )
     flags.DEFINE_multi_string(
-        "set", [], "NAME=VALUE changes a setting of the preset. Repeatable.", flag_values=values
+        "set",
+        [],
+        "NAME=VALUE changes a setting of the preset, and may be repeated",
+        flag_values=values,
     )
     return values
 

@@ -137,7 +137,7 @@ def _usage() -> str:
     flags = define_flags()
     commands = [f"  {_synopsis(name)}\n      {c.summary}" for name, c in COMMANDS.items()]
     inputs = [f"  {name:<12}--{' --'.join(f.inputs.split())}" for name, f in FAMILIES.items()]
-    described = [f"  --{name:<12}{flags[name].help.split(';    ')[0]}" for name in flags]
+    described = [f"  --{name:<12}{flags[name].help.splitlines()[0].rstrip('.;')}" for name in flags]
     return "\n".join(
         ["Commands:", *commands, "\nInputs of train:", *inputs, "\nFlags:", *described]
     )

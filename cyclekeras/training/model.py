@@ -80,6 +80,12 @@ class Model(Configurable, Trainer):
         self._tracker.unlock()
         self.term_means = self.term_means or {n: keras.metrics.Mean(n) for n in self.term_names}
 
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        """Keras would leave a model with its own `compile` without its optimizer on loading."""
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        if self.built:
+            self.optimizer.build(self.trainable_variables)
+
     def fit(self, *args: Any, callbacks: Sequence[Any] | None = None, **kwargs: Any) -> Any:
         """As in Keras. Pass a `Pace` callback with `seconds` to train for a given time."""
         callbacks = list(callbacks or [])
