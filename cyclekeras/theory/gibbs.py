@@ -1,0 +1,59 @@
+"""The Gibbs chain of two conditional tables: where it gets trapped, and how it settles there."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+_SWEEPS = 60
+
+
+def closed_classes(to_row: np.ndarray, to_column: np.ndarray) -> list[tuple[np.ndarray, ...]]:
+    """The (rows, columns) of each set of states that the chain roams and never leaves.
+
+    The masks mark the cells where p(x|z) and q(z|x) are positive. A state with no move at
+    all is a class with no rows or no columns.
+    """
+    row_count, column_count = to_row.shape
+    if to_row.all() and to_column.all():
+        return [(np.arange(row_count), np.arange(column_count))]
+    moves = sparse.block_array(
+        [[None, sparse.csr_array(to_column)], [sparse.csr_array(to_row.T), None]], format="csr"
+    )
+    count, labels = csgraph.connected_components(moves, connection="strong")
+    origins = np.repeat(labels, np.diff(moves.indptr))
+    closed = np.ones(count, bool)
+    closed[origins[origins != labels[moves.indices]]] = False
+    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    classes = sorted((members[label] for label in np.flatnonzero(closed)), key=lambda m: m[0])
+    return [(nodes[nodes < row_count], nodes[nodes >= row_count] - row_count) for nodes in classes]
+
+
+def stationary_joint(p: np.ndarray, q: np.ndarray, x_mass: np.ndarray | None = None) -> np.ndarray:
+    """The stationary joint, on one closed class, of the chain that redraws x or z at random.
+
+    `x_mass` is a marginal already known to be right up to the tables' rounding.
+    """
+    p, q = p / p.sum(axis=0), q / q.sum(axis=1, keepdims=True)
+    mass = np.full(len(p), 1 / len(p)) if x_mass is None else x_mass
+    for _ in range(_SWEEPS):
+        previous, mass = mass, p @ (mass @ q)
+        if np.allclose(mass, previous, rtol=1e-13, atol=0):
+            break
+    else:
+        # A slow or periodic chain: solve for it, on whichever side has fewer states.
+        if x_mass is None:
+            mass = _fixed_point(p @ q.T) if len(p) <= p.shape[1] else p @ _fixed_point(q.T @ p)
+    return (mass[:, None] * q + p * (mass @ q)) / 2
+
+
+def conditional_distance(joint: np.ndarray, table: np.ndarray, axis: int) -> float:
+    """The largest total variation between a line of `table` and the joint's own conditional."""
+    mass = joint.sum(axis, keepdims=True)
+    gaps = np.abs(joint - mass * table / table.sum(axis, keepdims=True)).sum(axis, keepdims=True)
+    return float(np.max(gaps[mass > 0] / mass[mass > 0]) / 2)
+
+
+def _fixed_point(transitions: np.ndarray) -> np.ndarray:
+    count = len(transitions)
+    mass = np.linalg.solve(np.eye(count) - transitions + 1, np.ones(count)).clip(min=0)
+    return mass / mass.sum()
