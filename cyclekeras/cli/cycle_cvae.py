@@ -1,0 +1,208 @@
+"""The commands of CycleCVAE and CycleBase."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cyclekeras.cli.flags import Flags, budget_from, with_settings
+from cyclekeras.data.arrays import Array, check_output, read_array, write_array
+from cyclekeras.data.digit_tiles import DIGITS, digit_tiles, labelled_digit_tiles
+from cyclekeras.data.y_side import class_indices, class_names, read_y
+from cyclekeras.errors import InputError
+from cyclekeras.layers.column_scaling import ColumnScaling
+from cyclekeras.metrics.digit_tiles import best_relabelling, score_digit_tiles
+from cyclekeras.metrics.panels import save_picture_panels
+from cyclekeras.metrics.pictures import save_image_grid, save_loss_curves
+from cyclekeras.models.cycle_base import CycleBase
+from cyclekeras.models.cycle_cvae import CycleCVAE
+from cyclekeras.models.cycle_preset import DIGIT_TILES, DIGIT_TILES_STEPS, CyclePreset
+from cyclekeras.theory import active_dimensions
+from cyclekeras.training.run import Budget, Run, fingerprint
+
+TILES = "digit-tiles"
+DEFAULT_STEPS = 4000
+_DEMO_STEPS = 2500
+_BASE_STEPS = 1200
+_SCORED_DRAWS = 200
+_SHOWN_DRAWS = 6
+_SHOWN_ROWS = 10
+_DIAGNOSED_ROWS = 2048
+
+
+class Sides(NamedTuple):
+    """Two unpaired collections. For labels, `y` holds indices and `y_form` the classes' names."""
+
+    x: Array
+    y: np.ndarray
+    y_form: Array | list[str]
+
+
+def train(name: str, flags: Flags) -> dict[str, Any]:
+    if flags.data is None and flags.x is not None and flags.y is not None:
+        source = {side: str(Path(flags[side].value).absolute()) for side in "xy"}
+        preset, steps = CyclePreset(), DEFAULT_STEPS
+    elif flags.data == TILES and flags.x is None and flags.y is None:
+        source, preset, steps = {"data": TILES}, DIGIT_TILES, DIGIT_TILES_STEPS
+    else:
+        raise InputError(f"{name} trains on --data {TILES}, or on --x FILE with --y FILE")
+    budget = budget_from(flags, steps=steps)
+    return _train(Run(flags.out), source, with_settings(preset, flags), budget, flags.seed)
+
+
+def demo(out: Path) -> dict[str, Any]:
+    run = Run(out / TILES)
+    run.model_path.unlink(missing_ok=True)  # A second demo replaces the first.
+    scores = _train(run, {"data": TILES}, DIGIT_TILES, Budget(steps=_DEMO_STEPS), seed=0)
+    return {**scores, "picture": str(run.folder / "samples.png")}
+
+
+def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
+    settings = run.settings
+    model, sides = run.load(), _read(settings, settings["preset"]["y_kind"])
+    if fingerprint(sides.x.values, sides.y) != settings["fingerprint"]:
+        raise InputError("the files that this run was trained on have changed", run.folder)
+    model.compile()
+    return _scores(model, sides, settings, flags.seed)
+
+
+def sample(run: Run, flags: Flags) -> dict[str, Any]:
+    out, model = check_output(flags.out), run.load()
+    given = None
+    if flags.given is not None and model.has_labels:
+        given = np.asarray(read_y(flags.given, "labels", model.class_names))
+        y = class_indices(given, model.class_names, flags.given)
+    elif flags.given is not None:
+        y = _rows_like(flags.given, model.y_given_x.event_shape, model.y_scaling)
+        given = np.arange(1, len(y) + 1)
+    elif model.has_labels:
+        shares = np.array(run.settings["label_counts"]) / sum(run.settings["label_counts"])
+        y = np.random.default_rng(flags.seed).choice(len(shares), flags.count, p=shares)
+    else:
+        raise InputError(
+            "was trained on values of y; name the ones to use with --given", run.folder
+        )
+    # A table needs the decoder's noise to have the right spread; a picture is better without.
+    noise = len(model.decoder.event_shape) == 1
+    x = model.sample(y, 1 if given is None else flags.count, flags.seed, noise)
+    x = x[:, 0] if given is None else x
+    write_array(out, x, model.x_scaling and model.x_scaling.columns, given)
+    return {"out": str(out), "shape": list(x.shape)}
+
+
+def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
+    """Write z for each row. A table also gets the row's y."""
+    out, model = check_output(flags.out), run.load()
+    x = _rows_like(file, model.decoder.event_shape, model.x_scaling)
+    z = model.encode(x) if isinstance(model, CycleCVAE) else np.zeros((len(x), 0))
+    columns = [f"z{index + 1}" for index in range(z.shape[1])]
+    if out.suffix.lower() == ".npy":
+        if not columns:
+            raise InputError("CycleBase has no z; write a .csv to get the y of each row", out)
+        write_array(out, z)
+    elif model.has_labels:
+        write_array(out, z[:, None], columns, np.array(model.class_names)[model.infer(x)], "y")
+    else:
+        y = model.infer(x).reshape(len(x), -1)
+        names = model.y_scaling and model.y_scaling.columns
+        columns += names or [f"y{index + 1}" for index in range(y.shape[1])]
+        write_array(out, np.hstack([z, y]), columns)
+    return {"out": str(out), "rows": len(x), "latent_size": z.shape[1]}
+
+
+def _train(
+    run: Run, source: dict[str, str], preset: CyclePreset, budget: Budget, seed: int
+) -> dict[str, Any]:
+    sides = _read(source, preset.y_kind)
+    settings: dict[str, Any] = {"model": "cycle-cvae", **source, "seed": seed}
+    settings |= {"preset": vars(preset), "fingerprint": fingerprint(sides.x.values, sides.y)}
+    if isinstance(sides.y_form, list):
+        settings["label_counts"] = np.bincount(sides.y).tolist()
+    model: Any = run.start(settings, budget, lambda: preset.build(sides.x, sides.y_form, seed))
+    batches = model.batches(sides.x.values, sides.y, preset.batch_size, seed=seed)
+    compared = "data" in source and preset.latent_size > 0
+    run.fit(model, batches.endless(), budget, len(batches), reserve_seconds=20 if compared else 8)
+    run.finish(model)
+
+    history = run.history
+    curves = {name: [row[name] for row in history] for name in ("loss", *model.term_names)}
+    save_loss_curves(run.folder / "losses.png", curves, [row["step"] for row in history])
+    scores = _scores(model, sides, settings, seed)
+    shape = sides.x.values.shape
+    if compared:
+        scores["cycle_base"] = _compare_with_base(model, sides, preset, seed, run.folder)
+    elif len(shape) == 4 and shape[-1] in (1, 3):
+        drawn = model.sample(np.unique(sides.y, axis=0)[:_SHOWN_ROWS], _SHOWN_DRAWS, seed)
+        save_image_grid(run.folder / "samples.png", drawn.reshape(-1, *shape[1:]), _SHOWN_DRAWS)
+    return run.record_metrics(scores)
+
+
+def _read(source: dict[str, Any], y_kind: str) -> Sides:
+    if "data" in source:
+        pictures, labels = digit_tiles()
+        return Sides(Array(pictures), labels, [str(label) for label in labels])
+    x, y = read_array(source["x"]), read_y(source["y"], y_kind)
+    for side, rows in (("x", x), ("y", y)):
+        if len(rows) < 2:
+            raise InputError("one row is too few to learn from", source[side])
+    if isinstance(y, Array):
+        return Sides(x, y.values, y)
+    classes = class_names(y)
+    if len(classes) < 2:
+        raise InputError("needs at least two different labels", source["y"])
+    return Sides(x, class_indices(y, classes), classes)
+
+
+def _rows_like(path: str, shape: tuple[int, ...], scaling: ColumnScaling | None) -> np.ndarray:
+    """A file's rows, with named columns in the order of training."""
+    array = read_array(path)
+    values, trained = array.values, scaling.columns if scaling else None
+    if trained and array.columns and array.columns != trained:
+        if missing := [name for name in trained if name not in array.columns]:
+            raise InputError(f"has no column {missing[0]!r}, which training had", path)
+        values = values[:, [array.columns.index(name) for name in trained]]
+    if values.shape[1:] != tuple(shape):
+        raise InputError(f"has rows of shape {values.shape[1:]}, but training had {shape}", path)
+    return values
+
+
+def _scores(model: CycleBase, sides: Sides, settings: dict[str, Any], seed: int) -> dict[str, Any]:
+    x = sides.x.values
+    scores = _tile_scores(model, seed) if "data" in settings else {}
+    if "data" not in settings:
+        scores["training_terms"] = model.evaluate(x, sides.y, 1024, verbose=0, return_dict=True)
+        if isinstance(sides.y_form, list):
+            counts = {"real": sides.y, "predicted": model.infer(x)}
+            scores["label_shares"] = {
+                name: {side: float(np.mean(y == index)) for side, y in counts.items()}
+                for index, name in enumerate(sides.y_form)
+            }
+    if isinstance(model, CycleCVAE):
+        rows = x[np.random.default_rng(seed).permutation(len(x))[:_DIAGNOSED_ROWS]]
+        scores["active_dimensions"] = active_dimensions(model.posterior, rows, seed=seed).count
+    return scores
+
+
+def _tile_scores(model: CycleBase, seed: int) -> dict[str, Any]:
+    tiles = labelled_digit_tiles()
+    samples = model.sample(np.arange(DIGITS), _SCORED_DRAWS, seed)
+    return score_digit_tiles(model.infer(tiles.pictures), tiles.digits, samples)
+
+
+def _compare_with_base(
+    model: CycleBase, sides: Sides, preset: CyclePreset, seed: int, folder: Path
+) -> dict[str, Any]:
+    """Train the plain cycle too, and draw the samples of both beside real pictures."""
+    base = dataclasses.replace(preset, latent_size=0).build(sides.x, sides.y_form, seed)
+    # One long epoch: Keras takes longer to start one than to make a step.
+    repeated = np.resize(sides.y, _BASE_STEPS * preset.batch_size)
+    base.fit(sides.x.values, repeated, preset.batch_size, verbose=0)
+    tiles = labelled_digit_tiles()
+    real = tiles.pictures.reshape(DIGITS, -1, *tiles.pictures.shape[1:])
+    panels = {"Real": np.random.default_rng(seed).permutation(real, axis=1)[:, :_SHOWN_DRAWS]}
+    for drawer in (base, model):
+        digit_of = best_relabelling(drawer.infer(tiles.pictures), tiles.digits, DIGITS)
+        panels[type(drawer).__name__] = drawer.sample(np.argsort(digit_of), _SHOWN_DRAWS, seed)
+    save_picture_panels(folder / "samples.png", panels)
+    return _tile_scores(base, seed)
