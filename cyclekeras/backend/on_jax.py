@@ -19,6 +19,7 @@ with warnings.catch_warnings():
 
 __all__ = ["tfp"]
 
+split = jax.random.split
 vjp = jax.vjp
 while_loop = jax.lax.while_loop
 
@@ -36,7 +37,10 @@ def scan(step: Callable[[Any, Any], Any], state: Any, inputs: Any, reverse: bool
 
 
 def compiled(
-    function: Callable[..., Any], *layers: keras.Layer, jit_compile: bool = False
+    function: Callable[..., Any],
+    *layers: keras.Layer,
+    jit_compile: bool = False,
+    varying: bool = False,
 ) -> Callable[..., Any]:
     def variables() -> list[keras.Variable]:
         return [variable for layer in layers for variable in layer.variables]
@@ -50,7 +54,21 @@ def compiled(
     return lambda *inputs: pure([variable.value for variable in variables()], *inputs)
 
 
-def as_pipeline(batches: Iterator[Any], varying: bool = False) -> Any:
+class _Listed(keras.utils.PyDataset):
+    def __init__(self, batches: list[Any]) -> None:
+        super().__init__()
+        self.batches = batches
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.batches[index]
+
+
+def as_pipeline(batches: Iterator[Any] | list[Any], varying: bool = False) -> Any:
+    if isinstance(batches, list):
+        return _Listed(batches)
     # Keras takes a generator, but no other kind of iterator, and only tuples from it.
     return (batch if isinstance(batch, tuple) else (batch,) for batch in batches)
 

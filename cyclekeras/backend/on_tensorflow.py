@@ -15,6 +15,11 @@ __all__ = ["tfp"]
 _ZERO = tf.UnconnectedGradients.ZERO
 
 
+def split(seed: Tensor, count: int) -> Tensor:
+    """Derive seeds, a row each."""
+    return tf.stack(tfp.random.split_seed(seed, count))
+
+
 def vjp(function: Callable[..., Tensor], *inputs: Tensor) -> tuple[Tensor, Callable[..., Any]]:
     """Return `function(*inputs)` and a map from its cotangent to a tuple of the inputs'."""
     # Fresh tensors, so that a use of the same tensor through a closure counts as a constant.
@@ -64,27 +69,46 @@ def while_loop(proceed: Callable[[Any], Tensor], step: Callable[[Any], Any], sta
 
 
 def compiled(
-    function: Callable[..., Any], *layers: keras.Layer, jit_compile: bool = False
+    function: Callable[..., Any],
+    *layers: keras.Layer,
+    jit_compile: bool = False,
+    varying: bool = False,
 ) -> Callable[..., Any]:
     """Compile a function of tensors that reads the current weights of `layers`.
 
-    `jit_compile` asks TensorFlow for XLA. JAX always uses it.
+    `jit_compile` asks TensorFlow for XLA. JAX always uses it. With `varying`, TensorFlow traces
+    once, for inputs of any size.
     """
     graph = tf.function(function, jit_compile=jit_compile, reduce_retracing=True, autograph=False)
-    return lambda *inputs: graph(*tf.nest.map_structure(tf.convert_to_tensor, inputs))
+    traces = []
+
+    def run(*inputs: Any) -> Any:
+        inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)
+        if varying and not traces:
+            traces.append(graph.get_concrete_function(*_specs(inputs, varying)))
+        return (traces[0] if varying else graph)(*inputs)
+
+    return run
 
 
-def as_pipeline(batches: Iterator[Any], varying: bool = False) -> Any:
+def _specs(example: Any, varying: bool) -> Any:
+    return tf.nest.map_structure(
+        lambda x: tf.TensorSpec([None] * len(x.shape) if varying else x.shape, x.dtype), example
+    )
+
+
+def as_pipeline(batches: Iterator[Any] | list[Any], varying: bool = False) -> Any:
     """Make nests of NumPy arrays fit for `fit`. With `varying`, any axis may change its size.
 
-    Keras would infer fixed sizes from the first two batches, and fail on a later one.
+    Keras would infer fixed sizes from the first two batches, and fail on a later one. A list
+    can be gone through again, as validation data must.
     """
-    first = next(batches)
-    signature = tf.nest.map_structure(
-        lambda x: tf.TensorSpec([None] * x.ndim if varying else x.shape, x.dtype), first
-    )
-    batches = itertools.chain([first], batches)
-    return tf.data.Dataset.from_generator(lambda: batches, output_signature=signature).prefetch(2)
+    first = next(iter(batches))
+    source = batches if isinstance(batches, list) else itertools.chain([first], batches)
+    dataset = tf.data.Dataset.from_generator(lambda: source, output_signature=_specs(first, varying))
+    if isinstance(batches, list):
+        dataset = dataset.apply(tf.data.experimental.assert_cardinality(len(batches)))
+    return dataset.prefetch(2)
 
 
 class Trainer(keras.Model):

@@ -25,4 +25,4 @@ def as_seed(seed: Seed | int | keras.random.SeedGenerator | None) -> Seed:
 
 def split_seed(seed: Seed, count: int = 2) -> list[Seed]:
     """Derive `count` independent seeds."""
-    return list(framework.tfp.random.split_seed(as_seed(seed), count))
+    return ops.unstack(framework.split(as_seed(seed), count), count)
