@@ -69,13 +69,27 @@ def _text_labels(path: Path, classes: Sequence[str]) -> np.ndarray | None:
         return names.ravel().astype(str) if is_text else None
     if suffix not in TABLE_SUFFIXES:
         return None
-    rows = read_rows(path)[0]
-    if any(any(row.cells[1:]) for row in rows):
+    rows = [row.cells for row in read_rows(path)[0]]
+    # A first column without a name holds the row numbers of a data frame.
+    rows = rows if rows[0][0] else [row[1:] for row in rows]
+    if not all(row and row[0] and not any(row[1:]) for row in rows):
         return None
-    cells = [row.cells[0] for row in rows]
+    cells = [row[0] for row in rows]
     # A column that is mostly numbers holds numbers, and their reader names any stray text.
     body = cells[1:] or cells
     if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in body) > len(body):
         return None
     has_header = suffix != ".txt" and len(cells) > 1 and cells[0] not in {*body, *classes}
-    return np.array(cells[has_header:])
+    labels = cells[has_header:]
+    if (
+        has_header
+        and not classes
+        and labels.count(labels[0]) == 1
+        and len(set(labels)) < len(labels)
+    ):
+        raise InputError(
+            f"cannot tell if {labels[0]!r} is a header or a label that occurs once; remove any "
+            "title above the header, or move that label further down",
+            path,
+        )
+    return np.array(labels)

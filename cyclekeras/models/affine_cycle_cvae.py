@@ -112,6 +112,9 @@ class AffineCycleCVAE(CycleCVAE):
         return {
             "x_cycle": x_cycle / 2,
             "kl": posterior.kl_divergence(self._fork(x, training).prior),
-            "y_cycle": -tfd.MultivariateNormalFullCovariance(None, covariance).log_prob(y_error),
-            "marginal": energy_distance(predicted, y),
+            "y_cycle": -tfd.MultivariateNormalTriL(None, ops.cholesky(covariance)).log_prob(
+                y_error
+            ),
+            # A little of u leaking into y' only blurs it, which takes a low power to notice.
+            "marginal": energy_distance(predicted, y, power=0.25),
         }

@@ -90,14 +90,14 @@ class CycleBase(Model):
 
         predicted = y_given_x(x)
         if not is_discrete(predicted):
-            inferred = predicted.mean()
+            inferred, realise = predicted.mean(), _expected_x
         else:
             # Drawing the label lets a row try out another group, which the mode never would.
             inferred = predicted.sample(seed=label_seed) if training else predicted.mode()
-            inferred = ops.stop_gradient(inferred)
+            inferred, realise = ops.stop_gradient(inferred), _drawn_x
         return {
             **x_cycle(x, self._fork(inferred, training), self._posterior(x, training), x_seed),
-            **y_cycle(y, self._fork(y, training), _expected_x, y_given_x, y_seed),
+            **y_cycle(y, self._fork(y, training), realise, y_given_x, y_seed),
             "marginal": marginal_gap(predicted, y),
         }
 
@@ -212,9 +212,10 @@ class CycleBase(Model):
         return x.sample(seed=x_seed) if noise else x.mean()
 
     def _scaled_batch(self, data: Any) -> tuple[Tensor, Tensor]:
-        if not isinstance(data, tuple | list) or len(data) != 2:
+        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        if y is None or weights is not None:
             raise InputError("each batch must be a pair (x, y), with no sample weights")
-        return self._scaled_x(data[0]), self._scaled_y(data[1])
+        return self._scaled_x(x), self._scaled_y(y)
 
     def _scaled_x(self, x: Tensor) -> Tensor:
         x = ops.cast(x, "float32")
@@ -259,7 +260,12 @@ def checked_rows(values: npt.ArrayLike, name: str, shape: Shape) -> np.ndarray:
     return rows.reshape(len(rows), *shape)
 
 
-def _expected_x(x: Distribution, _: Seed) -> Tensor:
+def _drawn_x(x: Distribution, seed: Seed) -> Tensor:
+    """A classifier that only ever sees the decoder's clean means fails on real, noisy rows."""
+    return ops.stop_gradient(x.sample(seed=seed))
+
+
+def _expected_x(x: Distribution, seed: Seed) -> Tensor:
     return ops.stop_gradient(x.mean()) if is_discrete(x) else x.mean()
 
 

@@ -22,7 +22,7 @@ class CycleCVAE(CycleBase):
     """Learns a many-to-one map x -> y and its one-to-many inverse, without pairs.
 
         x-cycle:  y' from p(y|x);  -E_q log p(x | y', z) + KL(q(z|x) || prior)
-        y-cycle:  z ~ prior, x' = E[x | y, z];  -log p(y | x')
+        y-cycle:  z ~ prior, x' from p(x | y, z);  -log p(y | x')
 
     See `CycleBase` for the data that it takes and for the other arguments.
 

@@ -65,7 +65,7 @@ class CyclePreset:
             raise InputError("y needs at least two different labels")
         else:
             y_given_x = Categorical(keras.Sequential(self._reader(x, x_scaling)), len(y))
-        decoder = self._likelihood(self._hidden(), x, x_scaling, scale=1.0, learn_scale=True)
+        decoder = self._likelihood(self._hidden(), x, x_scaling, scale=0.3, learn_scale=True)
         default_weight = 100.0 if isinstance(y_given_x, Gaussian) else 5.0
         # Gently at first: large steps scatter the groups while they form.
         decay = Schedule([(0.2, 0.5), (0.3, 1.0), (1.0, 0.0)])

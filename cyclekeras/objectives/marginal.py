@@ -32,26 +32,29 @@ def marginal_gap(predicted: Distribution, y: Tensor) -> Tensor:
     return ops.sum(real * ops.log((real + _TINY) / (expected + _TINY)) - real + expected)
 
 
-def energy_distance(first: Tensor, second: Tensor) -> Tensor:
+def energy_distance(first: Tensor, second: Tensor, power: float = 1.0) -> Tensor:
     """An unbiased estimate of 2 E|a - b| - E|a - a'| - E|b - b'| from two samples of rows.
 
     Its expectation is zero only if the two distributions are equal. One estimate can be negative.
+    Distances are raised to `power`, between 0 and 2; a small one attends to fine detail.
     """
     first, second = (ops.reshape(x, (-1, math.prod(x.shape[1:]))) for x in (first, second))
     # Centred, because the distances below lose precision far from the origin.
     centre = ops.stop_gradient(ops.mean(second, axis=0))
     first, second = first - centre, second - centre
-    return 2 * ops.mean(_distances(first, second)) - _spread(first) - _spread(second)
+    between = ops.mean(_distances(first, second, power))
+    return 2 * between - _spread(first, power) - _spread(second, power)
 
 
-def _distances(first: Tensor, second: Tensor) -> Tensor:
+def _distances(first: Tensor, second: Tensor, power: float) -> Tensor:
     lengths = ops.sum(first**2, axis=1)[:, None] + ops.sum(second**2, axis=1)
-    return ops.sqrt(ops.maximum(lengths - 2 * ops.matmul(first, ops.transpose(second)), 1e-6))
+    squares = ops.maximum(lengths - 2 * ops.matmul(first, ops.transpose(second)), 1e-6)
+    return ops.exp(power / 2 * ops.log(squares))
 
 
-def _spread(rows: Tensor) -> Tensor:
+def _spread(rows: Tensor, power: float) -> Tensor:
     """The mean distance between different rows."""
     count = ops.cast(ops.shape(rows)[0], "float32")
     index = ops.arange(ops.shape(rows)[0])
-    distances = ops.where(index[:, None] == index, 0.0, _distances(rows, rows))
+    distances = ops.where(index[:, None] == index, 0.0, _distances(rows, rows, power))
     return ops.sum(distances) / ops.maximum(count * (count - 1), 1.0)
