@@ -18,7 +18,9 @@ if _program != "cyclekeras":
         metrics,
         models,
         objectives,
+        samplers,
         serving,
+        theory,
         training,
     )
 
@@ -29,6 +31,8 @@ __all__ = [
     "metrics",
     "models",
     "objectives",
+    "samplers",
     "serving",
+    "theory",
     "training",
 ]

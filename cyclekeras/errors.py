@@ -1,6 +1,8 @@
 """The errors that the command line reports as one message, without a traceback."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 
 
 class InputError(ValueError):
@@ -15,3 +17,12 @@ class InputError(ValueError):
 
 class DivergenceError(ArithmeticError):
     """The loss stopped being finite. The model keeps its last good weights."""
+
+
+@contextlib.contextmanager
+def located(path: str | os.PathLike[str], line: int | None = None) -> Iterator[None]:
+    """Put the place in front of any `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), path, line) from None

@@ -105,7 +105,9 @@ def as_pipeline(batches: Iterator[Any] | list[Any], varying: bool = False) -> An
     """
     first = next(iter(batches))
     source = batches if isinstance(batches, list) else itertools.chain([first], batches)
-    dataset = tf.data.Dataset.from_generator(lambda: source, output_signature=_specs(first, varying))
+    dataset = tf.data.Dataset.from_generator(
+        lambda: source, output_signature=_specs(first, varying)
+    )
     if isinstance(batches, list):
         dataset = dataset.apply(tf.data.experimental.assert_cardinality(len(batches)))
     return dataset.prefetch(2)

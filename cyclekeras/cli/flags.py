@@ -43,6 +43,9 @@ def define_flags() -> Flags:
     }.items():
         flags.DEFINE_integer(name, default, description, least, flag_values=values)
     flags.DEFINE_float("minutes", None, "End the whole command in this time.", flag_values=values)
+    flags.DEFINE_bool(
+        "halves", False, "WebNLG's 50%:50% split instead of 100%:100%.", flag_values=values
+    )
     flags.DEFINE_enum(
         "split", "dev", ["dev", "test"], "The part of WebNLG to score.", flag_values=values
     )

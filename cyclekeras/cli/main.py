@@ -35,7 +35,7 @@ class Family(NamedTuple):
 
 
 FAMILIES = {
-    "graph-text": Family("graph_text", "data graphs texts"),
+    "graph-text": Family("graph_text", "data halves graphs texts"),
     "cycle-cvae": Family("cycle_cvae", "data x y"),
     **dict.fromkeys(["cygen", "vae", "dae", "bigan", "gibbsnet"], Family("generative", "data")),
 }
@@ -53,7 +53,9 @@ COMMANDS = {
     "encode": Command("Write the latent code of each row.", "RUN FILE", "out"),
     "evaluate": Command("Score a finished run.", "RUN", "", "split pairs seed"),
     "export": Command("Write the next SavedModel version for TF Serving.", "RUN", "out"),
-    "check": Command("Are two conditional tables compatible?", "", "x_given_z z_given_x", "out"),
+    "check": Command(
+        "Are two conditional tables compatible?", "", "x_given_z z_given_x", "out set"
+    ),
 }
 
 

@@ -2,7 +2,30 @@
 
 from cyclekeras.layers.bernoulli import Bernoulli
 from cyclekeras.layers.categorical import Categorical
+from cyclekeras.layers.column_scaling import ColumnScaling
 from cyclekeras.layers.conditional import Conditional
 from cyclekeras.layers.gaussian import Gaussian
+from cyclekeras.layers.graph_encoder import GraphAttention, GraphEncoder
+from cyclekeras.layers.latent_mixture import LatentMixture
+from cyclekeras.layers.relation_classifier import RelationClassifier
+from cyclekeras.layers.sylvester_flow import SylvesterFlow
+from cyclekeras.layers.text_decoder import TextDecoder
+from cyclekeras.layers.text_encoder import BiLSTM, TextEncoder
+from cyclekeras.layers.word_embedding import WordEmbedding
 
-__all__ = ["Bernoulli", "Categorical", "Conditional", "Gaussian"]
+__all__ = [
+    "Bernoulli",
+    "BiLSTM",
+    "Categorical",
+    "ColumnScaling",
+    "Conditional",
+    "Gaussian",
+    "GraphAttention",
+    "GraphEncoder",
+    "LatentMixture",
+    "RelationClassifier",
+    "SylvesterFlow",
+    "TextDecoder",
+    "TextEncoder",
+    "WordEmbedding",
+]

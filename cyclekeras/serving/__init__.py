@@ -8,7 +8,7 @@ import keras
 from cyclekeras.training.model import Model
 
 if keras.backend.backend() == "tensorflow":
-    from cyclekeras.serving import saved_model  # noqa: F401 - it registers its writer
+    from cyclekeras.serving import graph_text, saved_model  # noqa: F401 - they register writers
 
 
 def export_next_version(model: Model, folder: str | os.PathLike[str]) -> Path:

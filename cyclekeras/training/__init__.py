@@ -1,9 +1,10 @@
 """The base model, its schedules and callbacks, and run folders."""
 
+from cyclekeras.training.compatibility_monitor import CompatibilityMonitor
 from cyclekeras.training.export import Endpoint
 from cyclekeras.training.model import Model
 from cyclekeras.training.pace import Pace
 from cyclekeras.training.run import Budget, Run
 from cyclekeras.training.schedule import Schedule
 
-__all__ = ["Budget", "Endpoint", "Model", "Pace", "Run", "Schedule"]
+__all__ = ["Budget", "CompatibilityMonitor", "Endpoint", "Model", "Pace", "Run", "Schedule"]

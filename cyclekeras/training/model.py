@@ -54,8 +54,8 @@ class Model(Configurable, Trainer):
         raise NotImplementedError
 
     @property
-    def parts(self) -> Mapping[str, keras.Layer]:
-        """The layers that `rates` and `clip_norm` refer to, by name."""
+    def parts(self) -> Mapping[str, Any]:
+        """The layer, or list of layers, behind each name that `rates` and `clip_norm` act on."""
         raise NotImplementedError
 
     def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
@@ -131,7 +131,12 @@ class Model(Configurable, Trainer):
 
     def _descend(self, loss: Tensor, gradients: list[Tensor]) -> Tensor:
         """Update the weights. Returns the loss, or NaN if the step had to be left out."""
-        part_of = {id(v): name for name, part in self.parts.items() for v in part.variables}
+        part_of = {
+            id(variable): name
+            for name, part in self.parts.items()
+            for layer in (part if isinstance(part, list) else [part])
+            for variable in getattr(layer, "variables", ())
+        }
         owners = [part_of.get(id(variable), "") for variable in self.trainable_variables]
         squares = dict.fromkeys(owners, 0.0)
         for owner, gradient in zip(owners, gradients, strict=True):

@@ -1,0 +1,172 @@
+"""Turns strings into the integer features of the networks, and their output into strings.
+
+All features are int32 and padded with 0. A batch of texts has
+
+- `tokens` (texts, length): word ids, then `END`. A mention is the single token `pointer(entity)`.
+- `entity_words` (texts, entities, words): the word ids of each entity's name.
+
+A batch of graphs has `entity_words` too, and
+
+- `subjects`, `relations`, `objects` (graphs, triples): entity numbers and relation ids.
+- `relation_words` (graphs, triples, words): the word ids of each relation's name.
+
+A generated text may also point at a relation: triple `n` is node `entities + n`.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+from cyclekeras.data.gazetteer import Gazetteer
+from cyclekeras.data.kit import Array, Kit, Strings, compact, trim
+from cyclekeras.data.linker import link
+from cyclekeras.data.tokens import Tokens, spell_entities, spell_relations, tokenize
+from cyclekeras.data.vocabulary import (
+    END,
+    FIRST_RELATION,
+    FIRST_SHAPE,
+    FIRST_WORD,
+    SHAPES,
+    UNKNOWN_RELATION,
+    Vocabulary,
+)
+
+Features: TypeAlias = dict[str, Array]
+
+_JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/]|\p{Han}"
+
+
+def pointer(node: Array) -> Array:
+    """The token that copies a node's name. Applied to such a token, it gives the node."""
+    return -1 - node
+
+
+class Names(NamedTuple):
+    """The name of each node of a batch, as an index into a vector of strings."""
+
+    strings: Strings
+    index: Array
+
+
+class Codec:
+    """The conversions for one vocabulary, on one kit."""
+
+    def __init__(self, vocabulary: Vocabulary, kit: Kit | None = None) -> None:
+        self.kit = kit = kit or Kit()
+        words, relations = vocabulary.words, vocabulary.relations
+        self._words = kit.strings([""] * FIRST_WORD + list(words))
+        self._relations = kit.strings([""] * FIRST_RELATION + list(relations))
+        self._word_table = kit.table({word: i for i, word in enumerate(words, FIRST_WORD)})
+        self._relation_table = kit.table({r: i for i, r in enumerate(relations, FIRST_RELATION)})
+        self._gazetteer = Gazetteer(kit, vocabulary.entities)
+
+    def encode_texts(self, texts: Strings, entities: Strings) -> tuple[Features, Names]:
+        """Features of `texts` (texts,) with `entities` (texts, entities), and the entities."""
+        kit, ops = self.kit, self.kit.ops
+        text = tokenize(kit, texts)
+        names, slots = self._entities_of(text, entities)
+        mentions = link(kit, text, names, slots)
+        ids = ops.take(self._word_ids(text.words), text.index)
+        after_word = ops.pad(ids[:, :-1], [[0, 0], [1, 0]], constant_values=END) != 0
+        ids = ops.where((ids == 0) & after_word, END, ids)
+        ids = ops.where(mentions.starts, pointer(mentions.entity), ids)
+        features = {
+            "tokens": trim(ops, compact(ops, ids, mentions.starts | (mentions.entity < 0))),
+            "entity_words": self._phrase_ids(spell_entities(kit, names), slots),
+        }
+        return self._as_int32(features), Names(names, slots)
+
+    def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
+        """Features of `triples` (graphs, triples, 3), and how to write each node in a text."""
+        kit, ops = self.kit, self.kit.ops
+        names, index = kit.unique(triples)
+        names = kit.concatenate([kit.strings([""]), names])
+        real = ops.all(triples != "", axis=-1)
+        index = ops.where(real[..., None], index + 1, 0)
+        ends = ops.reshape(index[:, :, ::2], (ops.shape(index)[0], -1))
+        position = ops.arange(ops.shape(ends)[1])
+        first = ops.argmax(kit.cast(ends[:, :, None] == ends[:, None, :], "int32"), axis=-1)
+        slots = trim(ops, compact(ops, ends, (first == position) & (ends > 0)))
+
+        def slot_of(part: Array) -> Array:
+            return ops.argmax(kit.cast(part[:, :, None] == slots[:, None, :], "int32"), axis=-1)
+
+        relation = index[:, :, 1]
+        relation_ids = ops.maximum(
+            ops.take(self._relation_table(names), relation), UNKNOWN_RELATION
+        )
+        as_entities, as_relations = spell_entities(kit, names), spell_relations(kit, names)
+        features = {
+            "entity_words": self._phrase_ids(as_entities, slots),
+            "subjects": ops.where(real, slot_of(index[:, :, 0]), 0),
+            "relations": ops.where(real, relation_ids, 0),
+            "objects": ops.where(real, slot_of(index[:, :, 2]), 0),
+            "relation_words": self._phrase_ids(as_relations, relation),
+        }
+        nodes = ops.concatenate([slots, relation + ops.shape(names)[0]], axis=1)
+        return self._as_int32(features), Names(kit.concatenate([as_entities, as_relations]), nodes)
+
+    def decode_texts(self, tokens: Array, nodes: Names) -> Strings:
+        """The text of each row of `tokens` (graphs, variations, length)."""
+        kit, ops = self.kit, self.kit.ops
+        rows, width = ops.shape(nodes.index)[0], ops.shape(nodes.index)[1]
+        node = ops.maximum(pointer(tokens), 0) + width * ops.arange(rows)[:, None, None]
+        copied = kit.take(nodes.strings, ops.take(nodes.index, node))
+        words = ops.maximum(tokens, 0)
+        before = ops.pad(words[..., :-1], [[0, 0], [0, 0], [1, 0]])
+        joined = kit.matches(kit.take(self._words, before), _JOINS_NEXT)
+        copied = kit.where(joined, copied, " " + copied)
+        pieces = kit.where(tokens < 0, copied, kit.take(self._words, words))
+        return kit.rewrite(kit.join(pieces), [("^ ", "")])
+
+    def decode_triples(self, graph: Features, entities: Names) -> list[Strings]:
+        """The subjects, relations and objects, each (texts, triples) and padded with ""."""
+        kit, ops = self.kit, self.kit.ops
+        relations = trim(ops, graph["relations"])
+
+        def names(slots: Array) -> Strings:
+            slots = slots[:, : ops.shape(relations)[1]]
+            found = kit.take(entities.strings, ops.take_along_axis(entities.index, slots, axis=1))
+            return kit.where(relations > 0, found, "")
+
+        subjects, objects = names(graph["subjects"]), names(graph["objects"])
+        return [subjects, kit.take(self._relations, relations), objects]
+
+    def relation_words(self) -> Array:
+        """The word ids of each known relation's name, by relation id."""
+        spelt = spell_relations(self.kit, self._relations)
+        return self._phrase_ids(spelt, self.kit.ops.arange(len(spelt)))
+
+    def word_shapes(self) -> Array:
+        """By word id, the id that the word would have if it were unknown."""
+        ids = self.kit.ops.arange(len(self._words))
+        return self.kit.ops.where(ids < FIRST_WORD, ids, self._shape_ids(self._words))
+
+    def _entities_of(self, text: Tokens, entities: Strings) -> tuple[Strings, Array]:
+        """Each text's list or, where that is empty, the known names in it."""
+        kit, ops = self.kit, self.kit.ops
+        known = self._gazetteer.names
+        given, index = kit.unique(entities)
+        listed = ops.where(entities != "", index + ops.shape(known)[0], 0)
+        unlisted = ops.all(listed == 0, axis=1)[:, None]
+        found = kit.cond(ops.any(unlisted), lambda: self._gazetteer.find(text), lambda: 0 * listed)
+        slots = ops.concatenate([listed, ops.where(unlisted, found, 0)], axis=1)
+        slots = trim(ops, compact(ops, slots, slots > 0))
+        return kit.unique(kit.take(kit.concatenate([known, given]), slots))
+
+    def _shape_ids(self, words: Strings) -> Array:
+        ids = 0
+        for number, pattern in enumerate(SHAPES, FIRST_SHAPE):
+            ids = self.kit.ops.where(self.kit.matches(words, pattern), number, ids)
+        return self.kit.cast(self.kit.ops.where(words == "", 0, ids), "int32")
+
+    def _word_ids(self, words: Strings) -> Array:
+        known = self._word_table(words)
+        return self.kit.ops.where(known > 0, known, self._shape_ids(words))
+
+    def _phrase_ids(self, phrases: Strings, index: Array) -> Array:
+        ops = self.kit.ops
+        tokens = tokenize(self.kit, phrases)
+        ids = ops.take(self._word_ids(tokens.words), tokens.index)
+        return trim(ops, ops.take(ids, index, axis=0))
+
+    def _as_int32(self, features: Features) -> Features:
+        return {name: self.kit.cast(values, "int32") for name, values in features.items()}

@@ -1,0 +1,116 @@
+"""The few string and array operations that tokenising and linking are written in.
+
+This kit runs them in NumPy. `serving.kit` has the same ones as TensorFlow ops, so an exported
+model reads and writes strings with the very code that the library uses. Patterns therefore stay
+within the syntax that the `regex` package shares with RE2.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import regex
+
+Array: TypeAlias = Any
+Strings: TypeAlias = Any
+Rules: TypeAlias = Sequence[tuple[str, str]]
+
+
+class Kit:
+    """Operations on arrays of strings, where "" is padding. `ops` is for arrays of numbers."""
+
+    ops: Any = np
+
+    def strings(self, values: Sequence[Any]) -> Strings:
+        """Nested lists of strings as an array."""
+        return np.array(values, dtype=object)
+
+    def cast(self, array: Array, dtype: str) -> Array:
+        return np.asarray(array, dtype)
+
+    def rewrite(self, strings: Strings, rules: Rules) -> Strings:
+        """Apply each (pattern, replacement) in turn."""
+        return np.frompyfunc(_rewriter(tuple(rules)), 1, 1)(strings)
+
+    def matches(self, strings: Strings, pattern: str) -> Array:
+        """Whether the pattern matches each whole string."""
+        return np.frompyfunc(regex.compile(pattern).fullmatch, 1, 1)(strings).astype(bool)
+
+    def lower(self, strings: Strings) -> Strings:
+        return np.frompyfunc(str.lower, 1, 1)(strings)
+
+    def split(self, strings: Strings, separator: str) -> Strings:
+        """A row of pieces for each string of a vector, with at least one "" at its end."""
+        return pad_rows([f"{string}{separator}".split(separator) for string in strings], "", object)
+
+    def join(self, strings: Strings) -> Strings:
+        """Concatenate along the last axis."""
+        return strings.sum(axis=-1)
+
+    def code_points(self, strings: Strings) -> Array:
+        """A row for each string of a vector, with at least one 0 at its end."""
+        return np.pad(strings.astype(str)[:, None].view("int32"), [(0, 0), (0, 1)])
+
+    def unique(self, strings: Strings) -> tuple[Strings, Array]:
+        """The distinct strings, and an index into them in the shape of `strings`."""
+        places: dict[str, int] = {}
+        index = [places.setdefault(string, len(places)) for string in strings.flat]
+        return self.strings(list(places)), np.array(index, "int32").reshape(strings.shape)
+
+    def take(self, strings: Strings, index: Array) -> Strings:
+        """Index a vector of strings."""
+        return strings[index]
+
+    def concatenate(self, vectors: Sequence[Strings]) -> Strings:
+        return np.concatenate(vectors)
+
+    def where(self, condition: Array, strings: Strings, others: Strings) -> Strings:
+        return np.where(condition, strings, others)
+
+    def table(self, entries: Mapping[str, int]) -> Callable[[Strings], Array]:
+        """A function that looks strings up. Unknown ones give 0."""
+        look_up = np.frompyfunc(lambda string: entries.get(string, 0), 1, 1)
+        return lambda strings: look_up(strings).astype("int32")
+
+    def cond(self, condition: Array, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+        return then() if condition else otherwise()
+
+    def loop(self, proceed: Callable[[Any], Array], step: Callable[[Any], Any], state: Any) -> Any:
+        while proceed(state):
+            state = step(state)
+        return state
+
+
+@functools.cache
+def _rewriter(rules: Rules) -> Callable[[str], str]:
+    steps = [(regex.compile(pattern).sub, replacement) for pattern, replacement in rules]
+
+    # The same words and names come up in batch after batch.
+    @functools.lru_cache(maxsize=2**15)
+    def apply(string: str) -> str:
+        for substitute, replacement in steps:
+            string = substitute(replacement, string)
+        return string
+
+    return apply
+
+
+def pad_rows(rows: Sequence[Sequence[Any]], padding: Any, dtype: Any) -> Array:
+    """Rows of unequal length as an array that is at least one wide."""
+    width = max(1, *map(len, rows))
+    return np.array([[*row, *[padding] * (width - len(row))] for row in rows], dtype)
+
+
+def compact(ops: Any, values: Array, keep: Array) -> Array:
+    """Move the kept values of each row to its front, in order, and fill the rest with 0."""
+    width = ops.shape(values)[-1]
+    position = ops.arange(width)
+    order = ops.argsort(ops.where(keep, position, position + width), axis=-1)
+    return ops.take_along_axis(ops.where(keep, values, 0), order, axis=-1)
+
+
+def trim(ops: Any, values: Array, multiple: int = 1) -> Array:
+    """Cut the columns that are 0 in every row off the last axis, but keep one."""
+    length = ops.max(ops.where(values != 0, ops.arange(ops.shape(values)[-1]) + 1, 1))
+    return values[..., : (length + multiple - 1) // multiple * multiple]

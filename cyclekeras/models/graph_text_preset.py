@@ -1,0 +1,98 @@
+"""Sizes and rates for `GraphText`, and the model that they give for a corpus."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from cyclekeras.data.corpus import as_graph, as_text
+from cyclekeras.data.piles import learn_vocabulary
+from cyclekeras.data.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
+from cyclekeras.errors import InputError
+from cyclekeras.layers.gaussian import Gaussian
+from cyclekeras.layers.graph_encoder import GraphEncoder
+from cyclekeras.layers.relation_classifier import RelationClassifier
+from cyclekeras.layers.text_decoder import TextDecoder
+from cyclekeras.layers.text_encoder import TextEncoder
+from cyclekeras.models.graph_text import GraphText
+from cyclekeras.training.schedule import Schedule
+
+
+@dataclasses.dataclass(frozen=True)
+class GraphTextPreset:
+    """The defaults learn WebNLG fastest on a CPU. `PAPER` has the paper's sizes.
+
+    Attributes:
+        latent: The size of z. 0 gives the plain cycle, CycleBase.
+        expansion: The graph encoder's feed-forward width, in multiples of `width`.
+        kl_weight: The final weight of the KL term, against a loss that is a mean over tokens.
+        dtype: A Keras dtype policy, such as `mixed_bfloat16`.
+    """
+
+    width: int = 192
+    heads: int = 4
+    expansion: int = 2
+    latent: int = 10
+    batch_size: int = 32
+    learning_rate: float = 2e-3
+    kl_weight: float = 0.02
+    name_dropout: float = 0.25
+    dtype: str = "float32"
+
+    def __post_init__(self) -> None:
+        sizes = self.width, self.heads, self.expansion, self.batch_size, self.learning_rate
+        if min(sizes) <= 0 or min(self.latent, self.kl_weight, self.name_dropout) < 0:
+            raise InputError(f"sizes and rates must be positive: {self}")
+        if self.width % (2 * self.heads):
+            raise InputError(f"the width must be a multiple of twice the {self.heads} heads")
+        if self.dtype not in ("float32", "mixed_bfloat16", "mixed_float16"):
+            raise InputError("the dtype is float32, mixed_bfloat16 or mixed_float16")
+
+    def build(self, texts: Sequence[Any], graphs: Sequence[Any], seed: int = 0) -> GraphText:
+        """A compiled model whose vocabulary comes from two unpaired collections."""
+        vocabulary = learn_vocabulary([*map(as_text, texts)], [*map(as_graph, graphs)])
+        return self.for_vocabulary(vocabulary, seed)
+
+    def for_vocabulary(self, vocabulary: Vocabulary, seed: int = 0) -> GraphText:
+        """A compiled model."""
+        keras.utils.set_random_seed(seed)
+        words, width, latent = vocabulary.size, self.width, self.latent
+        relations = FIRST_RELATION + len(vocabulary.relations)
+        counts = np.array(vocabulary.relation_counts) + np.mean(vocabulary.relation_counts)
+        policy: dict[str, Any] = {"dtype": self.dtype}
+        rate = Schedule([(0, 0.1), (0.02, 1), (0.3, 1), (1, 0.02)])
+        model = GraphText(
+            vocabulary,
+            graph_encoder=GraphEncoder(
+                words, relations, width, 2, self.heads, self.expansion, **policy
+            ),
+            decoder=TextDecoder(
+                FIRST_WORD + vocabulary.spoken,
+                width,
+                latent,
+                self.heads,
+                max(4, math.ceil(2 * vocabulary.tokens_per_node)),
+                **policy,
+            ),
+            classifier=RelationClassifier(
+                TextEncoder(words, width, 2, **policy), np.sqrt(counts.max() / counts), **policy
+            ),
+            text_encoder=TextEncoder(words, width, 1, **policy) if latent else None,
+            posterior=Gaussian(units=latent, **policy) if latent else None,
+            prior=Gaussian(units=latent, **policy) if latent else None,
+            kl_weight=Schedule([(0, 0), (0.3, self.kl_weight)]),
+            name_dropout=self.name_dropout,
+            rates={"graph_to_text": rate, "text_to_graph": rate},
+            clip_norm=1.0,
+            seed=seed,
+            name="graph_text",
+            **policy,
+        )
+        model.compile(keras.optimizers.Adam(self.learning_rate, beta_2=0.98))
+        return model
+
+
+PAPER = GraphTextPreset(width=512, expansion=4, learning_rate=7e-4)

@@ -1,0 +1,43 @@
+"""Package metadata. The bounds are the oldest and newest series that the tests have run on."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="cyclekeras",
+    version="0.1.0",
+    description="Keras models made of two conditionals in a cycle: CycleCVAE and CyGen",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    packages=find_packages(include=["cyclekeras*"]),
+    package_data={"cyclekeras": ["py.typed"]},
+    python_requires=">=3.11",
+    install_requires=[
+        "absl-py>=2.5,<3",
+        "defusedxml>=0.7,<0.8",
+        "keras>=3.15,<3.17",
+        "matplotlib>=3.11,<4",
+        "numpy>=2.4,<3",
+        "pillow>=13,<14",
+        "regex>=2026.12",
+        "sacrebleu>=2.6,<3",
+        "scikit-learn>=1.9,<2",
+        "scipy>=1.17,<2",
+        "tensorflow>=2.22,<2.23",
+        "tensorflow-probability>=0.25,<0.26",
+        "tqdm>=4.70,<5",
+        # TensorFlow Probability imports these two without declaring them.
+        "setuptools",
+        "tf-keras>=2.22,<2.23",
+    ],
+    extras_require={
+        # keras-nlp 0.32 does not import on Keras 3.16.
+        "t5": ["keras-nlp>=0.32,<0.33", "keras<3.16"],
+        "gnn": ["tensorflow-gnn>=1.0.3,<1.1"],
+        "jax": ["jax>=0.10,<0.12"],
+        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
+    },
+    entry_points={"console_scripts": ["cyclekeras=cyclekeras.cli.main:main"]},
+)

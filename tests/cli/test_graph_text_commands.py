@@ -1,0 +1,74 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from cyclekeras.data.toy_corpus import toy_corpus
+from cyclekeras.data.webnlg import unpair
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+@pytest.fixture
+def files(tmp_path):
+    texts, graphs = unpair(toy_corpus(60))
+    return (
+        write_lines(tmp_path / "graphs.jsonl", [{"triples": graph} for graph in graphs]),
+        write_lines(tmp_path / "texts.jsonl", [text._asdict() for text in texts]),
+    )
+
+
+def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
+    graphs, texts = files
+    run = tmp_path / "run"
+    train = ["train", "graph-text", "--graphs", graphs, "--texts", texts, "--out", run]
+    train += ["--steps", 20, "--set", "width=16"]
+    [scores] = cli(*train)
+    assert scores["entity_coverage"] == 100
+    kept = {"model.keras", "settings.json", "metrics.json", "history.jsonl", "losses.png"}
+    assert {path.name for path in run.iterdir()} == kept
+    assert "holds a finished run" in refusal(*train)
+
+    assert [len(line["texts"]) for line in cli("verbalize", run, graphs, "--variations", 2)] == [
+        2
+    ] * 60
+    lines = tmp_path / "lines.txt"
+    lines.write_text("No names.\n\nIt trades tea for salt.\n")
+    assert [bool(line["triples"]) for line in cli("extract", run, lines)] == [False, False, True]
+
+    pairs = [{"triples": e.graph, "text": t.text} for e in toy_corpus(5, 1) for t in e.texts]
+    [scores] = cli("evaluate", run, "--pairs", write_lines(tmp_path / "pairs.jsonl", pairs))
+    assert {"bleu", "triple_f1", "variations_in_10_draws"} <= scores.keys()
+
+    (tmp_path / "serving" / "7").mkdir(parents=True)
+    cli("export", run, "--out", tmp_path / "serving")
+    assert (tmp_path / "serving" / "8" / "saved_model.pb").is_file()
+    assert "cannot sample" in refusal("sample", run, "--count", 1, "--out", tmp_path / "a.npy")
+
+
+def test_bad_input_stops_before_a_run_folder_exists(refusal, files, tmp_path):
+    graphs, texts = files
+    train = ["train", "graph-text", "--out", tmp_path / "run", "--graphs", graphs]
+    assert "graphs.jsonl, line 1: expected a text" in refusal(*train, "--texts", graphs)
+    assert "none.txt: no such file" in refusal(*train, "--texts", tmp_path / "none.txt")
+    assert "--graphs and --texts" in refusal(*train)
+    train += ["--texts", texts]
+    assert "one positive value" in refusal(*train, "--steps", 1, "--minutes", 1)
+    assert "the settings are width" in refusal(*train, "--set", "wdith=3")
+    assert "expected a value like" in refusal(*train, "--set", "width=wide")
+    assert "takes no --count" in refusal(*train, "--count", 3)
+    assert "not a run folder" in refusal("extract", tmp_path, texts)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(("words", "status"), [(["--help"], 0), (["train", "--nonsense"], 2)])
+def test_flags_are_checked_before_keras_is_imported(words, status):
+    command = [sys.executable, "-X", "importtime", "-m", "cyclekeras", *words]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status
+    assert "Traceback" not in done.stderr
+    assert "keras" not in [line.split()[-1] for line in done.stderr.splitlines()]

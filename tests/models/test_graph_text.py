@@ -1,0 +1,151 @@
+import json
+
+import keras
+import numpy as np
+import pytest
+
+import cyclekeras as ck
+from cyclekeras.data.corpus import Text, entities_of
+from cyclekeras.data.toy_corpus import toy_corpus
+from cyclekeras.data.webnlg import unpair
+from cyclekeras.errors import InputError
+from cyclekeras.metrics.graph_text import paired_scores, variations
+
+TEXTS, GRAPHS = unpair(toy_corpus(1500), halves=True)
+HELD_OUT = toy_corpus(60, seed=1)
+ODD_GRAPHS = [
+    [["Żółta_Łódź", "hullColour", "red"]],
+    [],
+    [["MS_Ada", "builtIn", "Port_Oak"], ["MS_Ada", "homePort", "Port_Oak"]],
+    [["</s>", "cargo", "<ENT_0>"], ["北京", "capital", "北京"]],
+]
+ODD_TEXTS = [
+    Text(""),
+    Text("Nobody is named here."),
+    Text("MS Ada was launched on October 7th, 1963.", ("1963-10-07", "MS_Ada")),
+    Text("ŻÓŁTA Lodz carries 2,702\u00a0crates of 茶.", ("2702.0", "Żółta_Łódź", "茶", "absent")),
+    Text(f"{GRAPHS[0][0][0]} has {GRAPHS[0][0][2]}.".replace("_", " ")),
+]
+
+
+@pytest.fixture(scope="module")
+def model():
+    model = ck.models.GraphTextPreset(width=48, latent=4, learning_rate=6e-3).build(TEXTS, GRAPHS)
+    model.fit(TEXTS, GRAPHS, epochs=16, verbose=0)
+    return model
+
+
+def test_learns_both_directions_from_disjoint_halves(model):
+    scores = paired_scores(model, HELD_OUT)
+    assert scores["triple_f1"] > 90
+    assert scores["bleu"] > 40
+    assert scores["entity_coverage"] == 100
+
+
+def test_z_changes_the_wording_and_not_the_facts(model):
+    graphs = [entry.graph for entry in HELD_OUT]
+    assert variations(model, graphs) > 1.5
+    written = model.verbalize(graphs, variations=3)
+    assert all(len(set(texts)) == 3 for texts in written)
+    found = model.extract(
+        [Text(t[1], entities_of(g)) for t, g in zip(written, graphs, strict=True)]
+    )
+    assert ck.metrics.triple_f1(found, graphs) > 85
+
+
+def test_odd_graphs_get_answers_in_order(model):
+    unseen, empty, doubled, marks = (texts[0] for texts in model.verbalize(ODD_GRAPHS))
+    assert all(words in unseen for words in ("Żółta Łódź", "hull colour", "red"))
+    assert empty == ""
+    assert "MS Ada" in doubled
+    assert all(name in marks for name in ("</s>", "北京"))
+
+
+def test_odd_texts_get_answers_in_order(model):
+    empty, nameless, dated, _, unlisted = model.extract(ODD_TEXTS)
+    assert empty == nameless == []
+    assert dated == [("MS_Ada", "launchYear", "1963-10-07")]
+    assert entities_of(unlisted) == entities_of(GRAPHS[0][:1])
+
+
+def test_two_relations_on_one_pair_are_extracted(model):
+    text = Text(
+        "MS Ada was built in Port Oak and has its home port in Port Oak.", ("MS_Ada", "Port_Oak")
+    )
+    assert {relation for _, relation, _ in model.extract([text])[0]} == {"builtIn", "homePort"}
+
+
+def test_answers_do_not_depend_on_the_batch(model):
+    graphs = [entry.graph for entry in HELD_OUT[:10]]
+    alone = [model.verbalize([graph], variations=2, seed=5)[0] for graph in graphs]
+    assert model.verbalize(graphs, variations=2, seed=5) == alone
+
+
+def test_reloads_in_a_new_process_with_its_optimizer(model, tmp_path, new_process):
+    model.save(tmp_path / "model.keras")
+    code = """
+import json, sys, cyclekeras, keras
+model = keras.saving.load_model(sys.argv[1])
+slots = [float(abs(v.numpy()).sum()) for v in model.optimizer.variables]
+print(json.dumps([model.verbalize(json.loads(sys.argv[2]), 2), slots]))
+"""
+    texts, slots = json.loads(new_process(code, tmp_path / "model.keras", json.dumps(ODD_GRAPHS)))
+    assert texts == model.verbalize(ODD_GRAPHS, 2)
+    assert slots == [float(abs(v.numpy()).sum()) for v in model.optimizer.variables]
+
+
+def test_saved_model_gives_the_librarys_strings(model, tmp_path, new_process):
+    model.export(tmp_path / "1")
+    graphs = ODD_GRAPHS + [entry.graph for entry in HELD_OUT]
+    texts = ODD_TEXTS + [entry.texts[0] for entry in HELD_OUT]
+    request = {
+        "triples": [[*graph, *[[""] * 3] * (3 - len(graph))] for graph in graphs],
+        "text": [text.text for text in texts],
+        "entities": [[*text.entities, *[""] * (4 - len(text.entities))] for text in texts],
+    }
+    code = """
+import json, sys, tensorflow as tf
+served = tf.saved_model.load(sys.argv[1]).signatures
+request = {name: tf.constant(value) for name, value in json.loads(sys.argv[2]).items()}
+triples, text, entities = request.values()
+answers = [
+    served["serving_default"](triples=triples)["text"],
+    served["vary"](triples=triples, variation=tf.constant(1), seed=tf.constant(7))["text"],
+    served["extract"](text=text, entities=entities)["triples"],
+    served["extract"](text=text[:2], entities=entities[:2, :0])["triples"],
+]
+try:
+    served["extract"](text=tf.constant(["x" * 2001]), entities=entities[:1])
+except tf.errors.InvalidArgumentError as error:
+    refusal = error.message
+assert "cyclekeras" not in sys.modules
+print(json.dumps([x.numpy().tolist() for x in answers] + [refusal], default=bytes.decode))
+"""
+    best, varied, found, nothing, refusal = json.loads(
+        new_process(code, tmp_path / "1", json.dumps(request))
+    )
+    expected = model.verbalize(graphs, 2, seed=7, distinct=False)
+    assert [list(pair) for pair in zip(best, varied, strict=True)] == expected
+    assert [[tuple(t) for t in row if t[1]] for row in found] == model.extract(texts)
+    assert nothing == [[["", "", ""]]] * 2
+    assert "the limit is 2000 characters" in refusal
+
+
+@pytest.mark.core
+def test_plain_cycle_trains_under_xla_in_mixed_precision(monkeypatch):
+    monkeypatch.setattr("cyclekeras.models.graph_text._XLA_SHAPES", 1)
+    preset = ck.models.GraphTextPreset(16, latent=0, learning_rate=0.01, dtype="mixed_bfloat16")
+    model = preset.build(TEXTS[:200], GRAPHS[:90])
+    model.compile(keras.optimizers.Adam(0.01), jit_compile=True)
+    history = model.fit(
+        TEXTS[:200], GRAPHS[:90], 8, epochs=4, validation_data=(TEXTS[-16:], GRAPHS[-9:]), verbose=0
+    ).history
+    assert set(history) == {f"{v}{t}" for v in ("", "val_") for t in ("loss", "x_cycle", "y_cycle")}
+    assert np.less(history["val_x_cycle"][-1], 0.8 * history["val_x_cycle"][0])
+    assert "hull colour" in model.predict(ODD_GRAPHS[:1])[0]
+    assert model.extract(ODD_TEXTS[:3])[2]
+
+
+def test_texts_without_known_entities_are_refused():
+    with pytest.raises(InputError, match="no text mentions two entities"):
+        ck.models.GraphTextPreset().build(["Nothing here."], GRAPHS)
