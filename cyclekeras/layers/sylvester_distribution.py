@@ -147,7 +147,7 @@ class SylvesterDistribution(tfd.Distribution):
 
 
 def _through(move: Callable[[Any, Any], Any], state: Any, steps: Any) -> Any:
-    """Applies `move` for each step. A few steps run faster spelt out; many compile faster looped."""
+    """Applies `move` for each step. A few run faster spelt out; many compile faster looped."""
     leaves = keras.tree.flatten(steps)
     if leaves[0].shape[0] > MOST_UNROLLED_STEPS:
         return fold(move, state, steps)

@@ -77,7 +77,7 @@ class SylvesterFlow(Conditional):
             # So that a row of a triangle is as long at any size.
             shared = shared.each(lambda entry: entry * math.sqrt(2 / size))
 
-        # The product of the reflections is I - V Y', where V holds their normals. Q is never formed.
+        # The product of the reflections is I - V Y', with their normals in V. Q is never formed.
         lengths = normals.each(ops.square).transposed @ bias.each(ops.ones_like)
         halves = lengths.each(lambda square: square / 2 + 1e-12)
         dual = (normals.transposed @ normals).solve(halves, normals.transposed, lower=True)

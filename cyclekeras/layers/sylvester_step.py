@@ -105,7 +105,7 @@ def _newton_step(root: Matrices, coupling: Matrices, gain: Matrices, target: Mat
 
 
 def _search_root(coupling: Matrices, gain: Matrices, target: Matrices) -> Matrices:
-    """Improves all coordinates at once. The last settles first, then the one above it, and so on."""
+    """Improves all coordinates at once. The last settles first, then each above it in turn."""
     size = target.draws().shape[-1]
     tolerance = 100 * float(np.finfo(ops.dtype(target.draws())).eps)
 

@@ -22,9 +22,10 @@ FORMS: tuple[Form, ...] = get_args(Form)
 
 
 class Compatibility(NamedTuple):
-    """The loss of each row, the z at which it was taken, and log p(x|z) there."""
+    """The loss of each row, with q(z|x), the z at which it was taken, and log p(x|z) there."""
 
     loss: Tensor
+    posterior: Distribution
     z: Tensor
     log_likelihood: Tensor
 
@@ -63,7 +64,7 @@ def compatibility(
     draw_seed, probe_seed = split_seed(seed)
     posterior = encoder(x)
     side = _flow_side if isinstance(posterior, SylvesterDistribution) else _plain_side
-    z, mixed_derivative = side(encoder, posterior, x, draw_seed, form == "base_noise")
+    posterior, z, mixed_derivative = side(encoder, posterior, x, draw_seed, form == "base_noise")
 
     def log_likelihood_and_score(z: Tensor) -> tuple[Tensor, Tensor]:
         log_likelihood, pull_back = vjp(decoder(z).log_prob, x)
@@ -82,17 +83,18 @@ def compatibility(
         product, like = along_x, x
     probes = _basis(like) if form == "exact" else [_signs(like, probe_seed)]
     squares = (ops.reshape(ops.square(product(probe)), (ops.shape(x)[0], -1)) for probe in probes)
-    return Compatibility(sum(ops.sum(square, axis=-1) for square in squares), z, log_likelihood)
+    loss = sum(ops.sum(square, axis=-1) for square in squares)
+    return Compatibility(loss, posterior, z, log_likelihood)
 
 
-# Each side draws z, and returns a function of a probe v and the decoder's d/dz (v . d/dx log p)
-# that gives d/dz (v . dr/dx), or with `by_noise` the derivative by the noise.
+# Each side returns q(z|x), a draw z, and a function that takes a probe v and the decoder's part
+# d/dz (v . d/dx log p) to d/dz (v . dr/dx), or with `by_noise` to the derivative by the noise.
 _MixedDerivative = Callable[[Tensor, Tensor], Tensor]
 
 
 def _plain_side(
     encoder: ConditionalFunction, posterior: Distribution, x: Tensor, seed: Seed, by_noise: bool
-) -> tuple[Tensor, _MixedDerivative]:
+) -> tuple[Distribution, Tensor, _MixedDerivative]:
     z = posterior.sample(seed=seed)
     pull_back = vjp(lambda z: grad(lambda x: encoder(x).log_prob(z))(x), z)[1]
 
@@ -101,12 +103,12 @@ def _plain_side(
         # The noise of a plain encoder is z in units of its standard deviations.
         return difference * posterior.stddev() if by_noise else difference
 
-    return z, mixed_derivative
+    return posterior, z, mixed_derivative
 
 
 def _flow_side(
     encoder: ConditionalFunction, posterior: Distribution, x: Tensor, seed: Seed, by_noise: bool
-) -> tuple[Tensor, _MixedDerivative]:
+) -> tuple[Distribution, Tensor, _MixedDerivative]:
     """Never inverts the flow, and nests no reverse pass but the one that gives the result."""
     noise = posterior.noise(seed)
     coefficients, pull_back = vjp(lambda x: encoder(x).coefficients, x)
@@ -126,7 +128,7 @@ def _flow_side(
         (gradient,) = to_noise((of_decoder, -ops.ones_like(slope)))
         return gradient if by_noise else flow.latent_gradient(noise, gradient)
 
-    return flow.transform(noise[None])[0], mixed_derivative
+    return flow, flow.transform(noise[None])[0], mixed_derivative
 
 
 def _size(rows: Tensor) -> int:

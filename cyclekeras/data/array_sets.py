@@ -1,0 +1,76 @@
+"""Named data sets and users' files, divided into a training part and held-out parts."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cyclekeras.data import binary_arrays
+from cyclekeras.data.arrays import Array, as_array, read_array
+from cyclekeras.data.named import named_file
+from cyclekeras.data.toys import TOYS
+from cyclekeras.errors import InputError
+
+NAMES = (*TOYS, "mnist", "svhn")
+FEWEST_ROWS = 20
+MOST_HELD_OUT = 5_000
+TOY_ROWS = 100_000
+
+_MNIST_URL = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/mnist.npz"
+_SVHN_URL = "http://ufldl.stanford.edu/housenumbers/"
+
+
+def load_split(
+    source: str, split: str = "dev", label: str | None = None, seed: int = 0
+) -> tuple[Array, Array]:
+    """The training rows of a name in `NAMES` or of a file, and the held-out rows of `split`.
+
+    "dev" is a tenth of each class, 5,000 rows at most, which training never sees. "test" is the
+    official test set. The toys draw each part afresh, from `seed`.
+    """
+    if source in TOYS:
+        parts = (TOY_ROWS, 3 * seed), (MOST_HELD_OUT, 3 * seed + (1 if split == "dev" else 2))
+        train, held_out = (TOYS[source](*part) for part in parts)
+        return Array(train[0], ["x1", "x2"], train[1]), Array(
+            held_out[0], ["x1", "x2"], held_out[1]
+        )
+    if source in NAMES:
+        train_rows, dev = _hold_out(_official(source, "train"))
+        return train_rows, dev if split == "dev" else _official(source, "test")
+    if not Path(source).exists():
+        raise InputError(f"no such file or folder, and none of {', '.join(NAMES)}", source)
+    if split != "dev":
+        raise InputError("a file has no test part; its held-out rows are --split dev", source)
+    data = read_array(source, label)
+    if len(data) < FEWEST_ROWS:
+        raise InputError(f"has {len(data)} rows, but training needs {FEWEST_ROWS}", source)
+    return _hold_out(data)
+
+
+def shuffled_batches(count: int, size: int, seed: int) -> Iterator[Any]:
+    """Endless row numbers in batches of one size, each pass in a new order and none left out."""
+    random, waiting = np.random.default_rng(seed), np.zeros(0, int)
+    while True:
+        while len(waiting) < size:
+            waiting = np.concatenate([waiting, random.permutation(count)])
+        yield waiting[:size]
+        waiting = waiting[size:]
+
+
+def _official(name: str, part: str) -> Array:
+    if name == "mnist":
+        path = named_file(name, "mnist.npz", _MNIST_URL)
+        arrays = binary_arrays.read_numpy(path)
+        return as_array(arrays[f"x_{part}"], arrays[f"y_{part}"], path)
+    return read_array(named_file(name, f"{part}_32x32.mat", f"{_SVHN_URL}{part}_32x32.mat"))
+
+
+def _hold_out(data: Array) -> tuple[Array, Array]:
+    order = np.random.default_rng(0).permutation(len(data))
+    if data.labels is not None:
+        order = order[np.argsort(data.labels[order], kind="stable")]
+    count = min(MOST_HELD_OUT, len(data) // 10)
+    held_out = np.zeros(len(data), bool)
+    held_out[order[np.linspace(0, len(data) - 1, count).astype(int)]] = True
+    return data.take(~held_out), data.take(held_out)

@@ -1,0 +1,34 @@
+"""Do samples look like held-out data?"""
+
+import numpy as np
+
+
+def nearest_neighbour_accuracy(samples: np.ndarray, reference: np.ndarray) -> float:
+    """The leave-one-out accuracy of telling the two sets apart by each point's nearest neighbour.
+
+    0.5 means that they cannot be told apart, 1 that they do not overlap, and below 0.5 that the
+    samples copy the reference. The sets must be of one size, and distances are Euclidean.
+    """
+    from sklearn.neighbors import NearestNeighbors  # Slow to import.
+
+    if len(samples) != len(reference) or not len(samples):
+        raise ValueError(f"Need two sets of one size, not {len(samples)} and {len(reference)}.")
+    points = _flat(np.concatenate([samples, reference]))
+    # Among equal rows, the order of the sets must not decide which is nearest.
+    points += np.random.default_rng(0).normal(0, 1e-6 * points.std(axis=0).max(), points.shape)
+    nearest = NearestNeighbors(n_neighbors=1).fit(points).kneighbors(return_distance=False)[:, 0]
+    return float(np.mean((nearest < len(samples)) == (np.arange(len(points)) < len(samples))))
+
+
+def mode_shares(samples: np.ndarray, reference: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """For each class, the share of samples whose nearest reference point is of that class."""
+    from sklearn.neighbors import KNeighborsClassifier
+
+    classes, indices = np.unique(labels, return_inverse=True)
+    found = KNeighborsClassifier(1).fit(_flat(reference), indices).predict(_flat(samples))
+    shares = np.bincount(found, minlength=len(classes)) / len(samples)
+    return dict(zip(map(str, classes), shares.tolist(), strict=True))
+
+
+def _flat(rows: np.ndarray) -> np.ndarray:
+    return np.array(rows, np.float64).reshape(len(rows), -1)

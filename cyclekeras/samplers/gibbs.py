@@ -1,0 +1,16 @@
+"""Gibbs sampling."""
+
+from cyclekeras.backend import Seed, split_seed
+from cyclekeras.objectives.compatibility import ConditionalFunction
+from cyclekeras.samplers.driver import Kernel, State
+
+
+def gibbs(decoder: ConditionalFunction, encoder: ConditionalFunction) -> Kernel:
+    """z ~ q(z|x), then x ~ p(x|z). It needs no gradient, so x and z may be discrete."""
+
+    def step(state: State, seed: Seed) -> tuple[State, bool]:
+        z_seed, x_seed = split_seed(seed)
+        z = encoder(state.x).sample(seed=z_seed)
+        return State(decoder(z).sample(seed=x_seed), z), True
+
+    return step

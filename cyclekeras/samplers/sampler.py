@@ -1,0 +1,58 @@
+"""A choice of kernel and its settings, in a form that a model can save."""
+
+import dataclasses
+from typing import Any
+
+from cyclekeras.backend import Seed, register
+from cyclekeras.errors import InputError
+from cyclekeras.objectives.compatibility import ConditionalFunction
+from cyclekeras.samplers.driver import Chains, State, run_chains
+from cyclekeras.samplers.gibbs import gibbs
+from cyclekeras.samplers.langevin import langevin_x, langevin_z
+from cyclekeras.samplers.metropolis import metropolis_x
+
+METHODS = {
+    "gibbs": lambda decoder, encoder, step_size: gibbs(decoder, encoder),
+    "langevin_x": langevin_x,
+    "langevin_z": langevin_z,
+    "metropolis_x": metropolis_x,
+}
+STARTS = ("mixture", "noise")
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class Sampler:
+    """How a model draws samples.
+
+    Attributes:
+        method: A name in `METHODS`.
+        steps: The length of each chain. With 0, a sample is its decoded start.
+        start: Where z starts: the model's fitted "mixture", or standard normal "noise".
+    """
+
+    method: str = "langevin_z"
+    steps: int = 0
+    step_size: float = 3e-5
+    start: str = "mixture"
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"no sampler {self.method!r}; choose from {', '.join(METHODS)}")
+        if self.start not in STARTS:
+            raise InputError(f"no start {self.start!r}; choose from {', '.join(STARTS)}")
+        if self.steps < 0 or not self.step_size > 0:
+            raise InputError("a sampler needs 0 or more steps, and a positive step size")
+
+    def run(
+        self, decoder: ConditionalFunction, encoder: ConditionalFunction, start: State, seed: Seed
+    ) -> Chains:
+        kernel = METHODS[self.method](decoder, encoder, self.step_size)
+        return run_chains(kernel, start, self.steps, seed)
+
+    def get_config(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Sampler":
+        return cls(**config)
