@@ -44,11 +44,14 @@ class Array:
         return Array(self.values[rows], self.columns, labels)
 
 
-def read_array(path: str | os.PathLike[str], label: str | None = None) -> Array:
+def read_array(
+    path: str | os.PathLike[str], label: str | None = None, columns: Sequence[str] | None = None
+) -> Array:
     """Reads .npy, .npz, CSV, TSV, IDX, SVHN's .mat or a folder of images.
 
     Args:
         label: The column of a CSV or TSV table that holds classes rather than data.
+        columns: Read only these columns of such a table, in this order, if it has a header.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -58,7 +61,7 @@ def read_array(path: str | os.PathLike[str], label: str | None = None) -> Array:
     if path.is_dir():
         values, labels = read_image_folder(path)
     elif suffix in TABLE_SUFFIXES:
-        return Array(*read_table(path, label))
+        return Array(*read_table(path, label, columns))
     elif suffix in (".npy", ".npz"):
         values, labels = binary_arrays.values_and_labels(binary_arrays.read_numpy(path), path)
     elif suffix == ".mat":

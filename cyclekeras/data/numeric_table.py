@@ -24,12 +24,12 @@ _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 
 
 def read_table(
-    path: Path, label: str | None = None
+    path: Path, label: str | None = None, wanted: Sequence[str] | None = None
 ) -> tuple[np.ndarray, list[str] | None, np.ndarray | None]:
     """Returns the numbers, the names of their columns, and the column called `label`.
 
     The header may be missing, and a title may stand above it. Without a name, a first column
-    that only counts the rows is left out.
+    that only counts the rows is left out. `wanted` picks columns by name.
     """
     rows, separator = read_rows(path)
     names, rows = _header_and_body(rows, path)
@@ -45,6 +45,10 @@ def read_table(
         if "" in labels:
             line = rows[labels.tolist().index("")].line
             raise InputError(f"column {label!r} is empty; every row needs a label", path, line)
+    if names is not None and wanted is not None and [names[i] for i in columns] != list(wanted):
+        if missing := [name for name in wanted if name not in [names[i] for i in columns]]:
+            raise InputError(f"no column is called {missing[0]!r}; the header has {names}", path)
+        columns = {names.index(name): columns[names.index(name)] for name in wanted}
     if not columns:
         raise InputError("the table has no column of numbers", path)
     cells = [(row.line, titles[index], row.cells[index]) for row in rows for index in columns]

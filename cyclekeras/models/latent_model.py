@@ -123,7 +123,9 @@ class LatentModel(Model):
             return x, labels
         if self.classes and labels is None:
             raise InputError("a class-conditional model needs a label for each row")
-        return {"scaled": self._standardized(x)}, self._indices(labels) if self.classes else None
+        return {"scaled": self._standardized(x)}, self.class_indices(
+            labels
+        ) if self.classes else None
 
     def fit_mixture(self, x: Any, labels: Any = None) -> None:
         """Fits the start of sampling to the codes of an array, or of a pipeline's first rows."""
@@ -163,7 +165,7 @@ class LatentModel(Model):
             raise InputError(f"codes must have the shape (rows, {self.latent_size}), not {z.shape}")
         if self.classes and given is None:
             raise InputError("a class-conditional model needs the class of each code")
-        labels = np.zeros(len(z), "int32") if given is None else self._indices(given)
+        labels = np.zeros(len(z), "int32") if given is None else self.class_indices(given)
         return self._restored(self._in_chunks("_decode", z, labels))
 
     def sample(
@@ -188,7 +190,7 @@ class LatentModel(Model):
         if given is None:
             labels = ops.convert_to_numpy(self.mixture.sample_labels(count, label_seed))
         else:
-            labels = np.repeat(self._indices(given), count)
+            labels = np.repeat(self.class_indices(given), count)
         chains = self._in_chunks("_sample", labels, seed=seed, sampler=sampler)
         return chains._replace(x=self._restored(chains.x))
 
@@ -262,7 +264,8 @@ class LatentModel(Model):
     def _restored(self, scaled: np.ndarray) -> np.ndarray:
         return self.scaling.restore(scaled) if self.scaling else scaled
 
-    def _indices(self, labels: Any) -> np.ndarray:
+    def class_indices(self, labels: Any) -> np.ndarray:
+        """The place of each label among `classes`."""
         if not self.classes:
             raise InputError("the model was trained without classes, so none can be given")
         names, rows = np.unique(np.ravel(labels), return_inverse=True)

@@ -13,6 +13,7 @@ from cyclekeras.layers import autoencoder_networks as networks
 from cyclekeras.layers.column_scaling import ColumnScaling
 from cyclekeras.layers.conditional import Conditional
 from cyclekeras.layers.gaussian import Gaussian
+from cyclekeras.layers.latent_mixture import FEWEST_ROWS
 from cyclekeras.layers.sylvester_flow import SylvesterFlow
 from cyclekeras.models.adversarial import BiGAN, GibbsNet
 from cyclekeras.models.cygen import CyGen
@@ -39,7 +40,8 @@ _CHOICES = {
     "form": FORMS,
     "precision": ("float32", "mixed_bfloat16"),
 }
-_POSITIVE = ["width", "latent", "reflections", "decoder_scale", "draws", "batch", "learning_rate", "components"]
+_SIZES = ("width", "latent", "reflections", "draws", "batch", "components")
+_POSITIVE = (*_SIZES, "decoder_scale", "learning_rate")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -173,7 +175,13 @@ class LatentPreset:
             raise InputError("only cygen, vae and dae can be class-conditional")
         if data.labels is None:
             raise InputError("a conditional model needs labels; name a column with --set label=")
-        return list(dict.fromkeys(map(class_name, np.unique(data.labels))))
+        names, counts = np.unique(list(map(class_name, data.labels)), return_counts=True)
+        if counts.min() < FEWEST_ROWS:
+            raise InputError(
+                f"class {str(names[counts.argmin()])!r} has {counts.min()} training rows, "
+                f"but each class needs {FEWEST_ROWS}"
+            )
+        return names.tolist()
 
     def _rates(self, pretraining: float, adversarial: bool) -> dict[str, Schedule]:
         end = 0.01 if self.decay else 1.0

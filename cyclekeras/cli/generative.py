@@ -1,0 +1,182 @@
+"""The commands of CyGen and its baselines."""
+
+import dataclasses
+import math
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from cyclekeras.backend import as_seed
+from cyclekeras.cli.flags import Flags, budget_from, with_settings
+from cyclekeras.data.array_sets import NAMES, load_split, shuffled_batches
+from cyclekeras.data.arrays import (
+    TABLE_SUFFIXES,
+    Array,
+    check_output,
+    read_array,
+    read_labels,
+    write_array,
+)
+from cyclekeras.errors import DivergenceError, InputError, located
+from cyclekeras.metrics.frechet import Features, classifier_features, fid, inception_features
+from cyclekeras.metrics.pictures import save_loss_curves
+from cyclekeras.models.latent_model import LatentModel
+from cyclekeras.models.latent_presets import LatentPreset, is_images
+from cyclekeras.models.latent_report import save_pictures, score_codes, score_samples
+from cyclekeras.training.recorder import save_atomically
+from cyclekeras.training.run import Budget, Run, fingerprint
+
+TABLE_STEPS = 8_000
+IMAGE_STEPS = 20_000
+_DEMO_STEPS = 1_500
+_DEMO_SETTINGS: dict[str, Any] = {"pretraining": 0.85, "flow_steps": 1, "components": 32}
+_IMAGES_SCORED_AFTER_TRAINING = 200
+
+
+@dataclasses.dataclass(frozen=True)
+class Drawing:
+    """What `--set` can change in `sample` and `evaluate`."""
+
+    sampler: str
+    sampler_steps: int
+    step_size: float
+    start: str
+    features: str = "inception"
+
+
+def train(name: str, flags: Flags) -> dict[str, Any]:
+    if flags.data is None:
+        raise InputError(f"{name} needs --data: a file, or one of {', '.join(NAMES)}")
+    source = flags.data if flags.data in NAMES else str(Path(flags.data).absolute())
+    # The label decides how the data is read, and the data which defaults apply.
+    chosen = with_settings(LatentPreset(), flags)
+    rows, held_out = load_split(source, "dev", chosen.label or None, flags.seed)
+    defaults = LatentPreset.for_data(name, rows.values, chosen.preset)
+    preset = with_settings(dataclasses.replace(defaults, conditional=bool(chosen.label)), flags)
+    budget = budget_from(flags, steps=IMAGE_STEPS if is_images(rows.values) else TABLE_STEPS)
+    return _train(Run(flags.out), name, source, rows, held_out, preset, budget, flags.seed)
+
+
+def demo(out: Path) -> dict[str, Any]:
+    run = Run(out / "pinwheel")
+    run.model_path.unlink(missing_ok=True)  # A second demo replaces the first.
+    preset, budget = LatentPreset(**_DEMO_SETTINGS), Budget(steps=_DEMO_STEPS)
+    scores = _train(run, "cygen", "pinwheel", *load_split("pinwheel"), preset, budget, seed=0)
+    return {**scores, "picture": str(run.folder / "samples.png")}
+
+
+def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
+    settings, (model, drawing) = run.settings, _load(run, flags)
+    label = settings["preset"]["label"] or None
+    rows, held_out = load_split(settings["data"], flags.split, label, settings["seed"])
+    if fingerprint(rows.values) != settings["fingerprint"]:
+        raise InputError("has changed since this run was trained on it", settings["data"])
+    features = _features(drawing.features, rows) if is_images(rows.values) else None
+    scores, samples = score_samples(model, held_out, flags.seed)
+    scores |= score_codes(model, rows, held_out, flags.seed)
+    if features:
+        scores["fid"] = fid(samples, held_out.values, features)
+    return {"split": flags.split, **scores}
+
+
+def sample(run: Run, flags: Flags) -> dict[str, Any]:
+    out, (model, _) = check_output(flags.out), _load(run, flags)
+    label = run.settings["preset"]["label"] or "label"
+    given, count = None, flags.count
+    if flags.given is not None:
+        given = read_labels(flags.given, label)
+        with located(flags.given):
+            model.class_indices(given)
+    elif model.classes and out.suffix.lower() in TABLE_SUFFIXES:
+        # The table gets its column of labels back.
+        indices = ops.convert_to_numpy(model.mixture.sample_labels(count, as_seed(flags.seed)))
+        given, count = np.array(model.classes)[indices], 1
+    x = model.sample(count, flags.seed, given)
+    write_array(
+        out, x, run.settings["columns"] if len(model.row_shape) == 1 else None, given, label
+    )
+    return {
+        "out": str(out),
+        "shape": list(x.shape if flags.given or given is None else x[:, 0].shape),
+    }
+
+
+def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
+    out, settings = check_output(flags.out), run.settings
+    values = read_array(file, columns=settings["columns"]).values
+    with located(file):
+        z = run.load().encode(values)
+    write_array(out, z, [f"z{index + 1}" for index in range(z.shape[1])])
+    return {"out": str(out), "shape": list(z.shape)}
+
+
+def _train(
+    run: Run,
+    name: str,
+    source: str,
+    rows: Array,
+    held_out: Array,
+    preset: LatentPreset,
+    budget: Budget,
+    seed: int,
+) -> dict[str, Any]:
+    settings = {
+        "model": name,
+        "data": source,
+        "fingerprint": fingerprint(rows.values),
+        "columns": rows.columns,
+        "seed": seed,
+        "preset": dataclasses.asdict(preset),
+    }
+    model: Any = run.start(settings, budget, lambda: preset.build(name, rows, seed))
+    images = is_images(rows.values)
+    # What is left to do after training: the mixture, the samples and the pictures.
+    reserve = min(60.0 if images else 20.0, 0.4 * 60 * (budget.minutes or 0))
+    x, labels = model.as_batch(rows.values, rows.labels)
+    size = min(preset.batch, len(rows))
+    batches = (
+        ({"scaled": x["scaled"][picks]}, *([] if labels is None else [labels[picks]]))
+        for picks in shuffled_batches(len(rows), size, seed)
+    )
+    model.fits_mixture_itself = False
+    try:
+        run.fit(model, batches, budget, math.ceil(len(rows) / size), reserve)
+    except DivergenceError as error:
+        save_atomically(model, run.checkpoint_path)
+        raise DivergenceError(f"{error} They are in {run.checkpoint_path}.") from None
+    model.fit_mixture(rows.values, rows.labels)
+    run.finish(model)
+
+    if images:
+        shuffled = np.random.default_rng(0).permutation(len(held_out))
+        held_out = held_out.take(shuffled[:_IMAGES_SCORED_AFTER_TRAINING])
+    scores, samples = score_samples(model, held_out, seed)
+    save_pictures(model, held_out, samples, run.folder)
+    history = run.history
+    curves = {term: [row[term] for row in history] for term in ("loss", *model.term_names)}
+    save_loss_curves(run.folder / "losses.png", curves, [row["step"] for row in history])
+    return run.record_metrics({"steps": int(model.optimizer.iterations), **scores})
+
+
+def _load(run: Run, flags: Flags) -> tuple[LatentModel, Drawing]:
+    model = run.load()
+    drawing = with_settings(Drawing(*dataclasses.astuple(model.sampler)), flags)
+    model.sampler = type(model.sampler)(*dataclasses.astuple(drawing)[:-1])
+    return model, drawing
+
+
+def _features(choice: str, rows: Array) -> Features | None:
+    if choice == "none":
+        return None
+    if choice == "inception":
+        return inception_features(rows.values.shape[1:])
+    if choice == "classifier" and rows.labels is not None:
+        return classifier_features(rows.values, rows.labels)
+    if choice.endswith(".keras") and Path(choice).is_file():
+        return Features(Path(choice).name, keras.saving.load_model(choice, compile=False))
+    raise InputError(
+        f"--set features={choice}: choose inception, none, a .keras file or, with labels, classifier"
+    )
