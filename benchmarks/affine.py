@@ -29,8 +29,8 @@ def relative_error(estimate: np.ndarray, truth: np.ndarray) -> float:
     return float(np.linalg.norm(estimate - truth) / np.linalg.norm(truth - truth.mean(axis=0)))
 
 
-def cycle_cvae(truth: AffineData, x: np.ndarray, y: np.ndarray, seed: int) -> dict:
-    model = AffineCycleCVAE(X_SIZE, Y_SIZE, LATENT_SIZE, seed=seed)
+def cycle_cvae(truth: AffineData, x: np.ndarray, y: np.ndarray, seed: int, tries: int) -> dict:
+    model = AffineCycleCVAE(X_SIZE, Y_SIZE, LATENT_SIZE, tries=tries, seed=seed)
     train(model, x, y, learning_rate=0.03)
     new_x, new_y = truth.pairs(5000, seed + 1)
     maps, inferred = model.maps, model.infer(new_x)
@@ -62,13 +62,14 @@ def main() -> None:
     parser.add_argument("--starts", type=int, default=20)
     parser.add_argument("--first_seed", type=int, default=0)
     parser.add_argument("--plain", type=float, help="Train CycleBase, with this marginal weight.")
+    parser.add_argument("--tries", type=int, default=12, help="0 is one descent from one start.")
     options = parser.parse_args()
     for seed in range(options.first_seed, options.first_seed + options.starts):
         keras.utils.set_random_seed(seed)
         truth = AffineData.random(X_SIZE, Y_SIZE, U_SIZE, seed)
         x, y = truth.unpaired(X_ROWS, Y_ROWS, seed)
         if options.plain is None:
-            result = cycle_cvae(truth, x, y, seed)
+            result = cycle_cvae(truth, x, y, seed, options.tries)
         else:
             result = plain_cycle(truth, x, y, options.plain)
         print(json.dumps({"seed": seed, **result}), flush=True)

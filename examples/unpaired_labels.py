@@ -4,7 +4,7 @@ import keras
 import numpy as np
 
 from cyclekeras.layers import Categorical, Gaussian
-from cyclekeras.models.cycle_cvae import CycleCVAE
+from cyclekeras.models import CycleCVAE
 
 keras.utils.set_random_seed(0)
 rng = np.random.default_rng(0)

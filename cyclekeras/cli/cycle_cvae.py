@@ -41,7 +41,7 @@ class Sides(NamedTuple):
 
 def train(name: str, flags: Flags) -> dict[str, Any]:
     if flags.data is None and flags.x is not None and flags.y is not None:
-        source = {side: str(Path(flags[side].value).absolute()) for side in "xy"}
+        source = {side: str(Path(getattr(flags, side)).absolute()) for side in "xy"}
         preset, steps = CyclePreset(), DEFAULT_STEPS
     elif flags.data == TILES and flags.x is None and flags.y is None:
         source, preset, steps = {"data": TILES}, DIGIT_TILES, DIGIT_TILES_STEPS

@@ -20,7 +20,7 @@ def read_tiles(pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     outside the digits is. A digit is clean if all nine tiles show it with no wrong pixel.
     """
     digits = digit_patterns().reshape(DIGITS, -1)
-    inside = digits.any(axis=0)
+    inside = digits.max(axis=0)
     on = pictures.reshape(-1, len(inside)) > 0.5
 
     def match(patterns: np.ndarray, region: np.ndarray) -> np.ndarray:

@@ -18,7 +18,13 @@ def save_picture_panels(path: str | os.PathLike[str], panels: Mapping[str, np.nd
     for axis, (title, pictures) in zip(axes, panels.items(), strict=True):
         spaced = np.pad(pictures[..., 0], [(0, 0), (0, 0), (2, 2), (2, 2)], constant_values=np.nan)
         # A little gamma, so that the faint smear of an averaged border shows.
-        axis.imshow(np.hstack(np.hstack(spaced**0.6)), shades, vmin=0, vmax=1, interpolation="none")
+        axis.imshow(
+            np.block([list(row) for row in spaced]) ** 0.6,
+            shades,
+            vmin=0,
+            vmax=1,
+            interpolation="none",
+        )
         axis.set_title(title)
         axis.set_axis_off()
     figure.savefig(path, dpi=150)

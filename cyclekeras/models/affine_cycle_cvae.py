@@ -10,8 +10,11 @@ from cyclekeras.backend import Distribution, Seed, Shape, Tensor, register, tfd
 from cyclekeras.errors import InputError
 from cyclekeras.layers.gaussian import Gaussian
 from cyclekeras.models.cycle_cvae import CycleCVAE
+from cyclekeras.objectives.affine_match import FINE_POWER, best_affine_match
 from cyclekeras.objectives.marginal import energy_distance
 from cyclekeras.training.schedule import Schedule, value_at
+
+_SEARCH_ROWS = 2048
 
 
 class AffineMaps(NamedTuple):
@@ -50,7 +53,14 @@ class AffineCycleCVAE(CycleCVAE):
     Args:
         gamma: The last noise variance. Keep it well below the variance of Bu in any direction.
         first_gamma: Where it starts. It falls geometrically through the middle of training.
+        tries: The first `fit` starts x -> y from the best of this many short descents on the
+            marginal term, each from a random map. 0 keeps the layer's own random start.
     """
+
+    # Each part is nothing but its dense head.
+    y_given_x: Any
+    decoder: Any
+    encoder: Any
 
     derived_arguments = (
         *("y_given_x", "decoder", "encoder", "prior", "latent_start", "class_names"),
@@ -64,6 +74,7 @@ class AffineCycleCVAE(CycleCVAE):
         latent_size: int,
         gamma: float = 0.005,
         first_gamma: float = 0.5,
+        tries: int = 12,
         **kwargs: Any,
     ) -> None:
         if min(x_size, y_size, latent_size, gamma, first_gamma) <= 0:
@@ -83,6 +94,7 @@ class AffineCycleCVAE(CycleCVAE):
         self.latent_size = latent_size
         self.gamma = gamma
         self.first_gamma = first_gamma
+        self.tries = tries
 
     @property
     def maps(self) -> AffineMaps:
@@ -92,6 +104,19 @@ class AffineCycleCVAE(CycleCVAE):
             for part in (self.decoder, self.y_given_x, self.encoder)
         )
         return AffineMaps(w_xz[:, : self.y_size], w_xz[:, self.y_size :], b_x, w_y, b_y, w_z, b_z)
+
+    def _before_fit(self, batches: Any) -> None:
+        if not self.tries or int(self.optimizer.iterations):
+            return
+        seen = []
+        for batch in batches:
+            if not self.built:
+                self.build(batch[0].shape)
+            seen.append([ops.convert_to_numpy(side) for side in self._scaled_batch(batch)])
+            if len(seen) * len(batch[0]) >= _SEARCH_ROWS:
+                break
+        x, y = (np.concatenate(side)[:_SEARCH_ROWS] for side in zip(*seen, strict=True))
+        self.y_given_x.head.set_weights(best_affine_match(x, y, self.tries, self.seed))
 
     def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
         x, y = self._scaled_batch(data)
@@ -115,6 +140,5 @@ class AffineCycleCVAE(CycleCVAE):
             "y_cycle": -tfd.MultivariateNormalTriL(None, ops.cholesky(covariance)).log_prob(
                 y_error
             ),
-            # A little of u leaking into y' only blurs it, which takes a low power to notice.
-            "marginal": energy_distance(predicted, y, power=0.25),
+            "marginal": energy_distance(predicted, y, FINE_POWER),
         }

@@ -104,7 +104,7 @@ class CycleBase(Model):
     def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
         return {"marginal": value_at(self.marginal_weight, progress)}
 
-    def fit(
+    def fit(  # type: ignore[override]
         self,
         x: Any = None,
         y: Any = None,
@@ -126,7 +126,9 @@ class CycleBase(Model):
             validation_data = self.batches(held_x, held_y, size, training=False)
         kwargs |= {"validation_data": validation_data, "validation_split": validation_split}
         kwargs |= {"epochs": epochs, "shuffle": False}
-        return super().fit(self.batches(x, y, batch_size), **kwargs)
+        batches = self.batches(x, y, batch_size)
+        self._before_fit(batches)
+        return super().fit(batches, **kwargs)
 
     def evaluate(
         self, x: Any = None, y: Any = None, batch_size: int | None = None, **kwargs: Any
@@ -195,6 +197,9 @@ class CycleBase(Model):
             "infer": Endpoint(infer, {"x": keras.KerasTensor((None, *self.decoder.event_shape))}),
             "sample": Endpoint(sample, {"y": y, "seed": keras.KerasTensor((), "int32")}),
         }
+
+    def _before_fit(self, batches: Any) -> None:
+        """A chance to set starting weights from the data."""
 
     def _decoder_inputs(self, x: Tensor, y: Tensor) -> Any:
         """The decoder's symbolic inputs. Making them builds every other part."""

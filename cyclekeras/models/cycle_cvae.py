@@ -110,7 +110,7 @@ class CycleCVAE(CycleBase):
             prior = tfd.Independent(tfd.Normal(ops.zeros((ops.shape(y)[0], *shape)), 1), len(shape))
         else:
             prior = self.prior(y, training=training)
-        gate = ops.cast(self.progress >= self.latent_start, "float32") if training else 1.0
+        gate: Tensor = ops.cast(self.progress >= self.latent_start, "float32") if training else 1.0
         return Fork(lambda z: self.decoder((y, gate * z), training=training), prior)
 
     def _posterior(self, x: Tensor, training: bool) -> Distribution:

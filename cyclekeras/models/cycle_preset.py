@@ -69,7 +69,7 @@ class CyclePreset:
         default_weight = 100.0 if isinstance(y_given_x, Gaussian) else 5.0
         # Gently at first: large steps scatter the groups while they form.
         decay = Schedule([(0.2, 0.5), (0.3, 1.0), (1.0, 0.0)])
-        shared = {
+        shared: dict[str, Any] = {
             "marginal_weight": default_weight
             if self.marginal_weight is None
             else self.marginal_weight,

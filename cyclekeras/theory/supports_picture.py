@@ -20,8 +20,8 @@ def draw_supports(
 
     labels = np.full(x_given_z.shape, np.nan)
     for index, support in enumerate(verdict.supports):
-        cells = np.ix_(support.rows, support.columns)
-        labels[cells] = np.where(support.block > 0, index % 10, np.nan)
+        block = np.ix_(support.rows, support.columns)
+        labels[block] = np.where(support.block > 0, index % 10, np.nan)
     last = f"complete supports: {len(verdict.supports)}"
     shading = {"cmap": "Blues", "vmin": -0.3, "vmax": 1}
     panels = {
@@ -30,7 +30,7 @@ def draw_supports(
         last: (labels, {"cmap": "tab10", "vmin": 0, "vmax": 9}),
     }
     figure = Figure((10.5, 3.8), layout="constrained")
-    extent = (0.5, labels.shape[1] + 0.5, labels.shape[0] + 0.5, 0.5)
+    extent = (0.5, x_given_z.shape[1] + 0.5, len(x_given_z) + 0.5, 0.5)
     for axis, (title, (cells, style)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         axis.imshow(cells, extent=extent, aspect="auto", interpolation="nearest", **style)
         axis.set(title=title, xlabel="z (column)", ylabel="x (row)")

@@ -7,6 +7,7 @@ tables are unconstrained, which is why asking the ratio to factorise everywhere 
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -126,8 +127,8 @@ def check_tables(
             "Both need a row per x and a column per z"
         )
 
-    def witness(cells: list[Cell]) -> Witness:
-        cells = [(int(row), int(column)) for row, column in cells]
+    def witness(places: list[Any]) -> Witness:
+        cells = [(int(row), int(column)) for row, column in places]
         return Witness(cells, *([float(t.values[cell]) for cell in cells] for t in (p, q)))
 
     verdict = TableVerdict([], [], [], (p.tolerance, q.tolerance))

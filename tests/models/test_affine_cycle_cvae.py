@@ -16,9 +16,9 @@ NEW_X, NEW_Y = TRUTH.pairs(2000, seed=1)
 
 @pytest.fixture(scope="module")
 def model():
-    """One start that is known to succeed. `benchmarks/affine.py` counts how many do."""
-    keras.utils.set_random_seed(101)
-    model = AffineCycleCVAE(6, 2, latent_size=4, seed=101)
+    """With `tries=0`, this start ends in a local minimum of the marginal term."""
+    keras.utils.set_random_seed(100)
+    model = AffineCycleCVAE(6, 2, latent_size=4, seed=100)
     optimizer = keras.optimizers.Adam(0.03, beta_2=0.99)
     model.compile(optimizer, jit_compile=True, steps_per_execution=20)
     model.fit(X, Y, batch_size=256, epochs=40, verbose=0)
