@@ -1,6 +1,6 @@
 """Times a step of both cycles and beam-5 decoding on WebNLG, beside a peer if one is given.
 
-    python benchmarks/graph_text.py --dtype mixed_bfloat16 --peer 'COMMAND'
+    python benchmarks/graph_text.py [--dtype mixed_bfloat16] --peer 'COMMAND'
 
 The peer's command must end by printing a JSON line with `step_seconds` and `beam_seconds`. It runs
 right after ours, so that both see the same machine.
@@ -22,7 +22,7 @@ from cyclekeras.data.webnlg import load_webnlg, unpair
 from cyclekeras.models.graph_text_preset import PAPER, GraphTextPreset
 
 PAPER_SIZES = flags.DEFINE_bool("paper", True, "The paper's sizes, or else the default preset's.")
-DTYPES = flags.DEFINE_list("dtype", ["float32", "mixed_bfloat16"], "Keras dtype policies.")
+DTYPE = flags.DEFINE_string("dtype", "float32", "A Keras dtype policy.")
 XLA = flags.DEFINE_bool("xla", False, "Compile the step with XLA. JAX always does.")
 WARM_UP = flags.DEFINE_integer("warm_up", 100, "Steps before timing; early texts run too long.")
 STEPS = flags.DEFINE_integer("steps", 100, "Steps to time.")
@@ -43,7 +43,7 @@ def measure(preset, vocabulary, texts, graphs, dev):
 
     def train(steps):
         pipeline = as_pipeline(itertools.islice(batches, steps), varying=True)
-        pace = ck.training.Pace(seconds=3600)  # Holds the schedules near where they stand.
+        pace = ck.training.Pace(seconds=1e6)  # Holds the schedules where they stand.
         model.fit(pipeline, steps_per_epoch=steps, shuffle=False, verbose=0, callbacks=[pace])
 
     model.progress.assign(0.1)
@@ -64,19 +64,15 @@ def main(_):
     rows = [entry.graph for entry in load_webnlg("dev") for _ in entry.texts]
     dev = [rows[i * len(rows) // 1642] for i in range(1642)]
     preset = PAPER if PAPER_SIZES.value else GraphTextPreset()
-    results = {}
-    for dtype in DTYPES.value:
-        sized = dataclasses.replace(preset, dtype=dtype)
-        results[dtype] = measure(sized, vocabulary, texts, graphs, dev)
+    sized = dataclasses.replace(preset, dtype=DTYPE.value)
+    figures = measure(sized, vocabulary, texts, graphs, dev)
     if PEER.value:
         output = subprocess.check_output(shlex.split(PEER.value), text=True)
         peer = json.loads(output.splitlines()[-1])
-        for ours in results.values():
-            ours["step_ratio"] = peer["step_seconds"] / ours["step_seconds"]
-            ours["beam_ratio"] = peer["beam_seconds"] / ours["beam_seconds"]
-        results["peer"] = peer
-    for name, figures in results.items():
-        print(json.dumps({"name": name, **{key: round(x, 3) for key, x in figures.items()}}))
+        for job in ("step", "beam"):
+            figures[f"peer_{job}_seconds"] = peer[f"{job}_seconds"]
+            figures[f"{job}_ratio"] = peer[f"{job}_seconds"] / figures[f"{job}_seconds"]
+    print(json.dumps({name: round(value, 3) for name, value in figures.items()}))
 
 
 if __name__ == "__main__":

@@ -116,6 +116,27 @@ def as_pipeline(batches: Iterator[Any] | list[Any], varying: bool = False) -> An
 class Trainer(keras.Model):
     """Runs a model's `_learn` and `_assess`, which assign to variables, as its Keras steps."""
 
+    varying_shapes = False
+    """Whether batches differ in shape. Keras would trace again as it met each free axis."""
+
+    def make_train_function(self, force: bool = False) -> None:
+        if force or self.train_function is None:
+            super().make_train_function(force)
+            self.train_function: Any = self._traced_once(self.train_function)
+
+    def make_test_function(self, force: bool = False) -> None:
+        if force or self.test_function is None:
+            super().make_test_function(force)
+            self.test_function: Any = self._traced_once(self.test_function)
+
+    def _traced_once(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """Read the iterator inside the graph, which then has the pipeline's declared shapes."""
+        if not self.varying_shapes or self.run_eagerly or self.jit_compile:
+            return function
+        if self.steps_per_execution > 1:  # Then Keras does so itself.
+            return function
+        return tf.function(lambda iterator: function([iterator.get_next()]), autograph=False)
+
     def train_step(self, data: Any) -> dict[str, Tensor]:
         self._build_outside_graph(data, training=True)
         return self._learn(data)

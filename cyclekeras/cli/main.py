@@ -71,7 +71,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         with contextlib.redirect_stdout(sys.stderr):
             result = _dispatch(name, arguments, flags)
         for record in result if isinstance(result, list) else [result]:
-            print(json.dumps(record, ensure_ascii=False), flush=True)
+            # JSON is UTF-8, whatever the terminal's encoding.
+            sys.stdout.buffer.write(f"{json.dumps(record, ensure_ascii=False)}\n".encode())
+        sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, absl_flags.Error, OSError, DivergenceError) as error:

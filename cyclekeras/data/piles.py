@@ -17,6 +17,9 @@ from cyclekeras.errors import InputError
 
 Item = TypeVar("Item")
 
+LENGTH_STEP = 4
+"""Lengths go up to a multiple of this: the matrix library keeps a kernel for every shape."""
+
 _CHUNK_ROWS = 128
 _CHUNK_COST = 128 * 20**2
 _WINDOW_BATCHES = 50
@@ -99,15 +102,14 @@ class Pile:
         """Without the padding that no row needs."""
         features = dict(self.features)
         entities = trim(np, features["entity_words"][:, :, 0]).shape[1]
-        features["entity_words"] = trim(np, features["entity_words"][:, :entities])
+        features["entity_words"] = trim(np, features["entity_words"][:, :entities], LENGTH_STEP)
         if "tokens" in features:
-            # Fewer distinct shapes, for each of which the matrix library prepares a kernel.
-            features["tokens"] = trim(np, features["tokens"], multiple=2)
+            features["tokens"] = trim(np, features["tokens"], LENGTH_STEP)
         else:
             triples = trim(np, features["relations"]).shape[1]
             for name in ("subjects", "relations", "objects", "relation_words"):
                 features[name] = features[name][:, :triples]
-            features["relation_words"] = trim(np, features["relation_words"])
+            features["relation_words"] = trim(np, features["relation_words"], LENGTH_STEP)
         return Pile(features)
 
     def batches(self, size: int, rng: np.random.Generator, tight: bool) -> Iterator[Features]:

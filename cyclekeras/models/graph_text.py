@@ -47,6 +47,9 @@ class GraphText(Model):
         name_dropout: How often training hides a name, to prepare for new ones.
     """
 
+    derived_arguments = ("vocabulary",)
+    varying_shapes = True
+
     def __init__(
         self,
         vocabulary: Vocabulary | Mapping[str, Any],
@@ -79,8 +82,6 @@ class GraphText(Model):
         self.codec = Codec(self.vocabulary)
         self._translator = Translator(self)
         self.build(None)
-
-    derived_arguments = ("vocabulary",)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"vocabulary": dataclasses.asdict(self.vocabulary)}

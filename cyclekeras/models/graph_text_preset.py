@@ -23,7 +23,7 @@ from cyclekeras.training.schedule import Schedule
 
 @dataclasses.dataclass(frozen=True)
 class GraphTextPreset:
-    """The defaults learn WebNLG fastest on a CPU. `PAPER` has the paper's sizes.
+    """The defaults suit WebNLG on a CPU. `PAPER` has the paper's sizes.
 
     Attributes:
         latent: The size of z. 0 gives the plain cycle, CycleBase.
@@ -32,12 +32,12 @@ class GraphTextPreset:
         dtype: A Keras dtype policy, such as `mixed_bfloat16`.
     """
 
-    width: int = 192
+    width: int = 256
     heads: int = 4
     expansion: int = 2
     latent: int = 10
     batch_size: int = 32
-    learning_rate: float = 2e-3
+    learning_rate: float = 1.5e-3
     kl_weight: float = 0.02
     name_dropout: float = 0.25
     dtype: str = "float32"

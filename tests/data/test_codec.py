@@ -60,7 +60,8 @@ def test_linker_finds_reworded_names(entity, text, mention):
 
 def test_linker_tells_nested_names_apart():
     text = Text(
-        "Salem Airport serves Salem, a town in Oregon.", ("Oregon", "Salem,_Oregon", "Salem_Airport")
+        "Salem Airport serves Salem, a town in Oregon.",
+        ("Oregon", "Salem,_Oregon", "Salem_Airport"),
     )
     expected = [
         ("Salem_Airport", "Salem Airport"),
