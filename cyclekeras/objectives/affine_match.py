@@ -46,7 +46,7 @@ def best_affine_match(
         return found.x.reshape(shape).astype("float32")
 
     def distance(kernel: np.ndarray) -> float:
-        return float(energy_distance(*map(ops.array, (white @ kernel, centred)), power=FINE_POWER))
+        return float(energy_distance(ops.array(white @ kernel), ops.array(centred), FINE_POWER))
 
     kernel = whiten @ min((descend() for _ in range(tries)), key=distance)
     return kernel, y_mean - x_mean @ kernel
