@@ -178,5 +178,5 @@ def _features(choice: str, rows: Array) -> Features | None:
     if choice.endswith(".keras") and Path(choice).is_file():
         return Features(Path(choice).name, keras.saving.load_model(choice, compile=False))
     raise InputError(
-        f"--set features={choice}: choose inception, none, a .keras file or, with labels, classifier"
+        f"--set features={choice}: choose inception, none, FILE.keras or, with labels, classifier"
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
-from cyclekeras.backend import Seed, Tensor, fold, tfd
+from cyclekeras.backend import Seed, Tensor, fold, scan, tfd, vjp
 from cyclekeras.backend.noise import normal_like
 from cyclekeras.layers.example_matrices import Matrices, storage_for
 from cyclekeras.layers.sylvester_step import SylvesterStep
@@ -72,34 +72,39 @@ class SylvesterDistribution(tfd.Distribution):
     def inverse(self, z: Tensor) -> Tensor:
         """The noise that gives z, of shape (batch, size)."""
         mean, scale, steps = self.coefficients
-        backwards = keras.tree.map_structure(lambda x: ops.flip(x, 0), steps)
-        start = _through(lambda z, step: step.inverse(z), self._vectors(z), backwards)
+        start = _through(lambda z, step: step.inverse(z), self._vectors(z), _reversed(steps))
         return (start.draws()[0] - mean) / scale
 
-    def score(
-        self, noise: Tensor, change: FlowCoefficients | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """First derivatives of the log-density at z = T(e), carried forward in one pass.
+    def score(self, noise: Tensor) -> Tensor:
+        """The gradient of the log-density with respect to z at z = T(e), carried forward."""
 
-        Returns:
-            z; the gradient with respect to z; and the derivative at that fixed z as the
-            coefficients move along `change`, or zeros without one.
+        def move(state: tuple[Matrices, Matrices], step: SylvesterStep) -> Any:
+            return step.forward(state[0])[0], step.carry_score(*state)[0]
+
+        start = self._start(noise[None])[0], self._vectors(-noise / self.coefficients.scale)
+        return _through(move, start, self.coefficients.steps)[1].draws()[0]
+
+    def mixed_gradient(self, noise: Tensor, change: FlowCoefficients, weights: Tensor) -> Tensor:
+        """The gradient with respect to the noise of weights . z - slope, at z = T(e).
+
+        The slope is the derivative of the log-density at a fixed z as the coefficients move
+        along `change`. It is carried forward with the score, so the flow is never inverted.
         """
         _, scale, steps = self.coefficients
-        score = -noise / scale
-        slope = ops.zeros_like(noise)
-        if change is not None:
-            slope = -score * (change.mean + change.scale * noise) - change.scale / scale
 
-        def move(state: Any, step_and_change: tuple[SylvesterStep, ...]) -> Any:
-            z, score, slope = state
-            step, *change = step_and_change
-            score, added = step.carry_score(z, score, *change)
+        def begin(noise: Tensor) -> Any:
+            score = -noise / scale
+            slope = -score * (change.mean + change.scale * noise) - change.scale / scale
+            return self._start(noise[None])[0], self._vectors(score), ops.sum(slope, -1)[None]
+
+        def move(state: Any, step_and_change: tuple[SylvesterStep, SylvesterStep]) -> Any:
+            (z, score, slope), (step, step_change) = state, step_and_change
+            score, added = step.carry_score(z, score, step_change)
             return step.forward(z)[0], score, slope + added
 
-        start = self._start(noise[None])[0], self._vectors(score), ops.sum(slope, -1)[None]
-        z, score, slope = _through(move, start, (steps, change.steps) if change else (steps,))
-        return z.draws()[0], score.draws()[0], slope[0]
+        start, to_noise = vjp(begin, noise)
+        last = self._vectors(weights), start[1].each(ops.zeros_like), -ops.ones_like(start[2])
+        return to_noise(_back_through(move, start, (steps, change.steps), last))[0]
 
     def latent_gradient(self, noise: Tensor, gradient: Tensor) -> Tensor:
         """Turns a function's gradient with respect to the noise into that with respect to z."""
@@ -154,3 +159,28 @@ def _through(move: Callable[[Any, Any], Any], state: Any, steps: Any) -> Any:
     for step in zip(*map(ops.unstack, leaves), strict=True):
         state = move(state, keras.tree.pack_sequence_as(steps, list(step)))
     return state
+
+
+def _back_through(move: Callable[[Any, Any], Any], state: Any, steps: Any, cotangent: Any) -> Any:
+    """Takes a cotangent of the result of `_through` back to its first state.
+
+    A loop gets a second loop, written out: TensorFlow takes seconds a step for the gradient of a
+    loop's own gradient.
+    """
+    if keras.tree.flatten(steps)[0].shape[0] <= MOST_UNROLLED_STEPS:
+        return vjp(lambda state: _through(move, state, steps), state)[1](cotangent)[0]
+
+    def back(cotangent: Any, state_and_step: Any) -> Any:
+        state, step = state_and_step
+        return vjp(lambda state: move(state, step), state)[1](cotangent)[0]
+
+    before = keras.tree.map_structure(
+        lambda first, after: ops.concatenate([first[None], after[:-1]]),
+        state,
+        scan(move, state, steps),
+    )
+    return fold(back, cotangent, _reversed((before, steps)))
+
+
+def _reversed(steps: Any) -> Any:
+    return keras.tree.map_structure(lambda stacked: ops.flip(stacked, 0), steps)

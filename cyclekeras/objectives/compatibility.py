@@ -119,13 +119,7 @@ def _flow_side(
 
     def mixed_derivative(probe: Tensor, of_decoder: Tensor) -> Tensor:
         (change,) = push_forward(probe)
-
-        def z_and_slope(noise: Tensor) -> tuple[Tensor, Tensor]:
-            z, _, slope = flow.score(noise, change)
-            return z, slope
-
-        (_, slope), to_noise = vjp(z_and_slope, noise)
-        (gradient,) = to_noise((of_decoder, -ops.ones_like(slope)))
+        gradient = flow.mixed_gradient(noise, change, of_decoder)
         return gradient if by_noise else flow.latent_gradient(noise, gradient)
 
     return flow, flow.transform(noise[None])[0], mixed_derivative

@@ -40,7 +40,7 @@ def langevin_z(
         move_seed, x_seed = split_seed(seed)
         posterior = encoder(state.x)
         if isinstance(posterior, SylvesterDistribution):
-            of_encoder = posterior.score(posterior.inverse(state.z))[1]
+            of_encoder = posterior.score(posterior.inverse(state.z))
         else:
             of_encoder = grad(posterior.log_prob)(state.z)
         score = of_encoder - grad(lambda z: decoder(z).log_prob(state.x))(state.z)
@@ -63,5 +63,5 @@ def _held_draw(encoder: ConditionalFunction, x: Tensor, seed: Seed) -> tuple[Ten
     # With the noise held instead, z moves; its share is taken out, which spares the inverse.
     noise = posterior.noise(seed)
     z, log_q = posterior.forward(noise)
-    score = ops.stop_gradient(posterior.score(noise)[1])
+    score = ops.stop_gradient(posterior.score(noise))
     return ops.stop_gradient(z), log_q - ops.sum(score * z, axis=-1)

@@ -33,7 +33,7 @@ def test_density_inverse_and_score_agree_with_autodiff(units, steps):
     np.testing.assert_allclose(log_prob, expected, atol=1e-4)
     np.testing.assert_allclose(flow.inverse(z), noise, atol=1e-4)
     np.testing.assert_allclose(flow.log_prob(z), expected, atol=1e-3)
-    np.testing.assert_allclose(flow.score(noise)[1], grad(flow.log_prob)(z), rtol=1e-2, atol=1e-3)
+    np.testing.assert_allclose(flow.score(noise), grad(flow.log_prob)(z), rtol=1e-2, atol=1e-3)
 
 
 def test_density_integrates_to_one_and_matches_the_samples():

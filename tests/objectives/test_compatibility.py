@@ -115,7 +115,7 @@ class FlowPair:
 
 
 @needs_float64
-@pytest.mark.parametrize(("x_size", "z_size", "steps"), [(2, 2, 2), (3, 2, 1), (2, 4, 2)])
+@pytest.mark.parametrize(("x_size", "z_size", "steps"), [(2, 2, 2), (3, 2, 5), (2, 4, 2)])
 def test_flow_loss_and_gradient_match_a_brute_force_hessian(x_size, z_size, steps):
     pair = FlowPair(x_size, z_size, steps)
     weights = ops.convert_to_tensor(pair.weights)
