@@ -64,6 +64,7 @@ class LatentPreset:
 
     pretraining: float = 0.5
     kl_weight: float = 1.0
+    occlusion: float = 0.0
     compatibility_weight: float = 1e-3
     form: str = "base_noise"
     draws: int = 8
@@ -137,9 +138,10 @@ class LatentPreset:
     def _model(self, kind: str, data: Array, seed: int) -> LatentModel:
         model_class, shape, images = MODELS[kind], data.values.shape[1:], is_images(data.values)
         classes = self._classes(model_class, data)
-        scaling = None if images else ColumnScaling.from_values(data.values, data.columns)
-        if scaling and self.preset == "paper":
-            scaling = None
+        if self.occlusion and not images:
+            raise InputError("occlusion is for images only")
+        as_given = images or self.preset == "paper"
+        scaling = None if as_given else ColumnScaling.from_values(data.values, data.columns)
         options: dict[str, Any] = {}
         if issubclass(model_class, BiGAN):
             wide = dataclasses.replace(self, encoder_hidden=(128,))
@@ -148,7 +150,7 @@ class LatentPreset:
         else:
             warm_up = 0.2 * (self.pretraining or 0.5)
             options["kl_weight"] = Schedule([(0, 0), (warm_up, self.kl_weight)])
-            options["draws"] = self.draws
+            options |= {"draws": self.draws, "occlusion": self.occlusion}
         if issubclass(model_class, PriorFree):
             options["pretraining"] = self.pretraining
         if issubclass(model_class, CyGen):
@@ -237,14 +239,15 @@ _IMAGES = {
     "reflections": 4,
     "decoder_scale": 0.1,
     "pretraining": 0.8,
-    "kl_weight": 2.0,
+    "kl_weight": 3.0,
+    "occlusion": 0.2,
     "draws": 1,
     "batch": 128,
     "learning_rate": 1e-3,
     "later_rate": 0.1,
     "sampler_steps": 20,
 }
-_PAPER = {"decoder_scale": 0.1, "learning_rate": 1e-3, "decay": False}
+_PAPER = {"decoder_scale": 0.1, "occlusion": 0.0, "learning_rate": 1e-3, "decay": False}
 _PAPER_PLANE = _PAPER | {
     "encoder_hidden": (8, 8),
     "decoder_hidden": (16, 16),

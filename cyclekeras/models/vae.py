@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cyclekeras.backend import Seed, Tensor, register
+from cyclekeras.backend import Distribution, Seed, Tensor, register, split_seed
 from cyclekeras.layers.conditional import Conditional
 from cyclekeras.models.latent_model import LatentModel
 from cyclekeras.objectives.elbo import elbo_terms
+from cyclekeras.objectives.occlusion import occlude
 from cyclekeras.training.schedule import Schedule, value_at
 
 
@@ -17,6 +18,8 @@ class VAE(LatentModel):
     Args:
         kl_weight: A number or a `Schedule`.
         draws: How many z to draw for each row.
+        occlusion: For images, the mean share that is hidden from the encoder in training. The
+            decoder still has to give the whole image.
     """
 
     term_names: tuple[str, ...] = ("reconstruction", "kl")
@@ -27,6 +30,7 @@ class VAE(LatentModel):
         decoder: Conditional,
         kl_weight: float | Schedule = 1.0,
         draws: int = 1,
+        occlusion: float = 0.0,
         **kwargs: Any,
     ) -> None:
         if draws < 1:
@@ -34,10 +38,18 @@ class VAE(LatentModel):
         super().__init__(encoder, decoder, **kwargs)
         self.kl_weight = kl_weight
         self.draws = draws
+        self.occlusion = occlusion
 
     def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
         x, labels = self._unpack(data)
-        reconstruction, kl = elbo_terms(*self.conditionals(labels, training), x, seed, self.draws)
+        decoder, encoder = self.conditionals(labels, training)
+        occlusion_seed, seed = split_seed(seed)
+
+        def posterior(x: Tensor) -> Distribution:
+            hides = training and self.occlusion > 0
+            return encoder(occlude(x, self.occlusion, occlusion_seed) if hides else x)
+
+        reconstruction, kl = elbo_terms(decoder, posterior, x, seed, self.draws)
         return {"reconstruction": reconstruction, "kl": kl}
 
     def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
