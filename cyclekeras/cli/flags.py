@@ -47,7 +47,7 @@ def define_flags() -> Flags:
         "halves", False, "WebNLG's 50%:50% split instead of 100%:100%.", flag_values=values
     )
     flags.DEFINE_enum(
-        "split", "dev", ["dev", "test"], "The part of WebNLG to score.", flag_values=values
+        "split", "dev", ["dev", "test"], "The held-out part to score.", flag_values=values
     )
     flags.DEFINE_multi_string(
         "set",

@@ -49,9 +49,11 @@ COMMANDS = {
     ),
     "verbalize": Command("Write texts for graphs.", "RUN GRAPHS", "", "variations seed"),
     "extract": Command("Find the triples in texts.", "RUN TEXTS"),
-    "sample": Command("Draw samples into .npy, .csv or .png.", "RUN", "count out", "given seed"),
+    "sample": Command(
+        "Draw samples into .npy, .csv or .png.", "RUN", "count out", "given seed set"
+    ),
     "encode": Command("Write the latent code of each row.", "RUN FILE", "out"),
-    "evaluate": Command("Score a finished run.", "RUN", "", "split pairs seed"),
+    "evaluate": Command("Score a finished run.", "RUN", "", "split pairs seed set"),
     "export": Command("Write the next SavedModel version for TF Serving.", "RUN", "out"),
     "check": Command(
         "Are two conditional tables compatible?", "", "x_given_z z_given_x", "out set"
