@@ -35,7 +35,8 @@ setup(
     extras_require={
         # keras-nlp 0.32 does not import on Keras 3.16.
         "t5": ["keras-nlp>=0.32,<0.33", "keras<3.16"],
-        "gnn": ["tensorflow-gnn>=1.0.3,<1.1"],
+        # Unbounded, resolvers go back to ancient releases of Beam to keep the newest NumPy.
+        "gnn": ["tensorflow-gnn>=1.0.3,<1.1", "apache-beam>=2.79"],
         "jax": ["jax>=0.10,<0.12"],
         "dev": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
     },

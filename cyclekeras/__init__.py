@@ -6,7 +6,7 @@ from pathlib import PurePath
 __version__ = "0.1.0"
 
 # The script's path, or the module's name after `python -m`.
-_program = PurePath(sys.orig_argv[-len(sys.argv)]).stem if sys.orig_argv and sys.argv else ""
+_program = PurePath(next(iter(sys.orig_argv[-len(sys.argv) :]), "")).stem
 
 # Importing everything registers the classes for `keras.saving.load_model`. That takes seconds,
 # so the command leaves it until its flags have been checked.

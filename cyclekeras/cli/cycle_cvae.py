@@ -14,7 +14,7 @@ from cyclekeras.errors import InputError
 from cyclekeras.layers.column_scaling import ColumnScaling
 from cyclekeras.metrics.digit_tiles import best_relabelling, score_digit_tiles
 from cyclekeras.metrics.panels import save_picture_panels
-from cyclekeras.metrics.pictures import save_image_grid, save_loss_curves
+from cyclekeras.metrics.pictures import save_image_grid
 from cyclekeras.models.cycle_base import CycleBase
 from cyclekeras.models.cycle_cvae import CycleCVAE
 from cyclekeras.models.cycle_preset import DIGIT_TILES, DIGIT_TILES_STEPS, CyclePreset
@@ -125,9 +125,6 @@ def _train(
     run.fit(model, batches.endless(), budget, len(batches), reserve_seconds=20 if compared else 8)
     run.finish(model)
 
-    history = run.history
-    curves = {name: [row[name] for row in history] for name in ("loss", *model.term_names)}
-    save_loss_curves(run.folder / "losses.png", curves, [row["step"] for row in history])
     scores = _scores(model, sides, settings, seed)
     shape = sides.x.values.shape
     if compared:

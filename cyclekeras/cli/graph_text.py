@@ -14,7 +14,6 @@ from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.webnlg import UNSEEN_CATEGORIES, load_webnlg, unpair
 from cyclekeras.errors import InputError
 from cyclekeras.metrics.graph_text import paired_scores, unpaired_scores, variations
-from cyclekeras.metrics.pictures import save_loss_curves
 from cyclekeras.models.graph_text import GraphText
 from cyclekeras.models.graph_text_preset import GraphTextPreset
 from cyclekeras.training.run import Budget, Run, fingerprint
@@ -34,7 +33,7 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
         source = {"data": "webnlg", "halves": flags.halves}
     elif given == {"graphs", "texts"} and not flags.halves:
         graphs, texts = read_graphs(flags.graphs), read_texts(flags.texts)
-        source = {flag: str(Path(flags[flag].value).resolve()) for flag in sorted(given)}
+        source = {flag: str(Path(getattr(flags, flag)).resolve()) for flag in sorted(given)}
     else:
         raise InputError("graph-text takes --data webnlg [--halves], or --graphs and --texts")
     steps = _DEFAULT_EPOCHS * max(len(texts), len(graphs)) // preset.batch_size
@@ -84,21 +83,23 @@ def demo(out: Path) -> dict[str, Any]:
     texts, graphs = unpair(entries, halves=True)
     preset = GraphTextPreset(width=48, latent=4, learning_rate=6e-3)
     run = Run(out / "graph-text")
-    if run.model_path.exists():
-        model = run.load()
-    else:
-        model = _fit(run, texts, graphs, preset, Budget(steps=800), 0, {"data": "generated"})
+    run.model_path.unlink(missing_ok=True)  # A second demo replaces the first.
+    model = _fit(run, texts, graphs, preset, Budget(steps=800), 0, {"data": "generated"})
     known = {entry.graph for entry in entries}
     held_out = [entry for entry in toy_corpus(300, seed=1) if entry.graph not in known]
     shown = [next(e for e in held_out if len(e.graph) == size) for size in (1, 2, 3)]
     written = model.verbalize([entry.graph for entry in shown], variations=3)
-    for entry, wordings in zip(shown, written, strict=True):
-        found = model.extract(entry.texts[:1])[0]
-        lines = [f"Graph: {_show(entry.graph)}", *(f"    -> {text}" for text in wordings)]
-        lines += [f"Text:  {entry.texts[0].text}", f"    -> {_show(found)}"]
-        print("", *lines, sep="\n", file=sys.stderr)
-    scores = _rounded(paired_scores(model, held_out))
-    return run.record_metrics({"scored_on": "held-out generated entries", **scores})
+    found = model.extract([entry.texts[0] for entry in shown])
+    examples = []
+    for entry, wordings, triples in zip(shown, written, found, strict=True):
+        text = entry.texts[0].text
+        examples.append(
+            {"graph": entry.graph, "verbalized": wordings, "text": text, "extracted": triples}
+        )
+        lines = [f"Graph: {_show(entry.graph)}", *(f"    -> {wording}" for wording in wordings)]
+        print("", *lines, f"Text:  {text}", f"    -> {_show(triples)}", sep="\n", file=sys.stderr)
+    scores = {"scored_on": "held-out generated entries", **_rounded(paired_scores(model, held_out))}
+    return run.record_metrics(scores | {"examples": examples})
 
 
 def _fit(
@@ -116,15 +117,13 @@ def _fit(
     assert isinstance(model, GraphText)
     run.fit(
         model,
-        model.batches(texts, graphs, preset.batch_size),
+        model.batches(texts, graphs, preset.batch_size, seed),
         budget,
         steps_per_epoch=math.ceil(max(len(texts), len(graphs)) / preset.batch_size),
         reserve_seconds=_RESERVE_SECONDS,
         varying=True,
     )
     run.finish(model)
-    curves = {term: [row[term] for row in run.history] for term in model.term_names}
-    save_loss_curves(run.folder / "losses.png", curves, [row["step"] for row in run.history])
     return model
 
 

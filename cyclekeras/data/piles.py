@@ -129,7 +129,7 @@ class Pile:
 
 
 def unpaired_batches(
-    texts: Pile, graphs: Pile, size: int, seed: int | None = 0, shapes: int | None = None
+    texts: Pile, graphs: Pile, size: int, seed: int = 0, shapes: int | None = None
 ) -> Iterator[tuple[Features, Features]]:
     """Endless (texts, graphs) batches, each side drawn on its own.
 

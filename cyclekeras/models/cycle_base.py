@@ -104,7 +104,7 @@ class CycleBase(Model):
     def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
         return {"marginal": value_at(self.marginal_weight, progress)}
 
-    def fit(  # type: ignore[override]
+    def fit(
         self,
         x: Any = None,
         y: Any = None,

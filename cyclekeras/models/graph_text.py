@@ -14,7 +14,8 @@ from keras import ops
 from cyclekeras.backend import Seed, Shape, Tensor, as_pipeline, as_seed, register, split_seed, tfd
 from cyclekeras.data.codec import Codec, Features
 from cyclekeras.data.corpus import Triple, as_graph, as_text
-from cyclekeras.data.piles import Pile, unpaired_batches
+from cyclekeras.data.kit import trim
+from cyclekeras.data.piles import LENGTH_STEP, Pile, unpaired_batches
 from cyclekeras.data.vocabulary import Vocabulary
 from cyclekeras.models.translator import Translator
 from cyclekeras.objectives import graph_text as middle
@@ -149,14 +150,14 @@ class GraphText(Model):
         return ops.where(variation > 0, drawn, 0.0)
 
     def batches(
-        self, texts: Sequence[Any], graphs: Sequence[Any], batch_size: int = 32
+        self, texts: Sequence[Any], graphs: Sequence[Any], batch_size: int = 32, seed: int = 0
     ) -> Iterator[tuple[Features, Features]]:
         """Endless unpaired batches. Under XLA they come in four shapes, to compile four times."""
         return unpaired_batches(
             Pile.of_texts(self.codec, [*map(as_text, texts)]),
             Pile.of_graphs(self.codec, [*map(as_graph, graphs)]),
             batch_size,
-            self.seed,
+            seed,
             _XLA_SHAPES if self.jit_compile else None,
         )
 
@@ -171,7 +172,9 @@ class GraphText(Model):
         if isinstance(held_out := kwargs.get("validation_data"), tuple | list):
             kwargs["validation_data"] = self._one_pass(held_out[0], held_out[1], size)
         kwargs.setdefault("steps_per_epoch", _steps(x, y, size))
-        pipeline = as_pipeline(self.batches(x, y, size), varying=not self.jit_compile)
+        # A later call must not begin with the same batches again.
+        seed = (self.seed or 0) + int(self.optimizer.iterations)
+        pipeline = as_pipeline(self.batches(x, y, size, seed), varying=True)
         return super().fit(pipeline, **kwargs | {"shuffle": False})
 
     def evaluate(self, x: Any, y: Any = None, batch_size: int | None = None, **kwargs: Any) -> Any:
@@ -232,7 +235,10 @@ class GraphText(Model):
             tokens = wordings.mode()
             by_rule = middle.rule_based(graph, ops.shape(tokens)[1])
             tokens = ops.where(middle.chance(share, tokens[:, :1], seed), by_rule, tokens)
-            return {"tokens": middle.spell_out_relations(tokens, graph), "entity_words": names}
+            tokens = middle.spell_out_relations(tokens, graph)
+            # XLA needs shapes that do not depend on values. Elsewhere, padding is wasted work.
+            tokens = tokens if self.jit_compile else trim(ops, tokens, LENGTH_STEP)
+            return {"tokens": tokens, "entity_words": names}
 
         classify = functools.partial(self.classifier, training=training)
         return y_cycle(graph, self.fork(graph), realise, classify, cycle_seed)

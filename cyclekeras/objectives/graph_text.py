@@ -4,8 +4,7 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed, tfd
 from cyclekeras.data.codec import Features, pointer
-from cyclekeras.data.kit import compact, trim
-from cyclekeras.data.piles import LENGTH_STEP
+from cyclekeras.data.kit import compact
 from cyclekeras.data.vocabulary import END, UNKNOWN_RELATION
 
 
@@ -71,6 +70,4 @@ def spell_out_relations(tokens: Tensor, graph: Features) -> Tensor:
     spelt = ops.take(ops.reshape(words, (-1, width)), row, axis=0)
     alone = ops.where(ops.arange(width) == 0, tokens[..., None], 0)
     spread = ops.reshape(ops.where(triple[..., None] >= 0, spelt, alone), (batch, -1))
-    tokens = compact(ops, spread, spread != 0)[:, : ops.shape(tokens)[1]]
-    # XLA needs fixed shapes. Where they are free, reading the padding is wasted work.
-    return tokens if tokens.shape[1] is not None else trim(ops, tokens, LENGTH_STEP)
+    return compact(ops, spread, spread != 0)[:, : ops.shape(tokens)[1]]

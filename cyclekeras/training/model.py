@@ -86,15 +86,17 @@ class Model(Configurable, Trainer):
         if self.built:
             self.optimizer.build(self.trainable_variables)
 
-    def fit(self, *args: Any, callbacks: Sequence[Any] | None = None, **kwargs: Any) -> Any:
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
         """As in Keras. Pass a `Pace` callback with `seconds` to train for a given time."""
-        callbacks = list(callbacks or [])
+        callbacks = keras.tree.flatten(kwargs.pop("callbacks", None) or [])
         if not any(isinstance(callback, Pace) for callback in callbacks):
             callbacks.insert(0, Pace())
         return super().fit(*args, callbacks=callbacks, **kwargs)
 
-    def export(self, filepath: str | os.PathLike[str]) -> None:
+    def export(self, filepath: str | os.PathLike[str], format: str = "tf_saved_model") -> None:
         """Write a SavedModel for TF Serving into a new folder, such as `serving/1`."""
+        if format != "tf_saved_model":
+            raise ValueError(f"Only the format tf_saved_model can be exported, not {format}.")
         write_saved_model(self, Path(filepath))
 
     def _add_scalar(self, name: str, value: float) -> keras.Variable:

@@ -15,6 +15,7 @@ import numpy as np
 
 from cyclekeras.backend import as_pipeline
 from cyclekeras.errors import InputError
+from cyclekeras.metrics.pictures import save_loss_curves
 from cyclekeras.training.model import Model
 from cyclekeras.training.pace import Pace
 from cyclekeras.training.recorder import Recorder, save_atomically
@@ -131,9 +132,12 @@ class Run:
         )
 
     def finish(self, model: Model) -> None:
-        """Save the model, which marks the run as finished."""
+        """Save the model, which marks the run as finished, and draw its loss curves."""
         save_atomically(model, self.model_path)
         self.checkpoint_path.unlink(missing_ok=True)
+        history = self.history
+        curves = {term: [row[term] for row in history] for term in ("loss", *model.term_names)}
+        save_loss_curves(self.folder / "losses.png", curves, [row["step"] for row in history])
 
     def record_metrics(self, metrics: dict[str, Any]) -> dict[str, Any]:
         """Write the metrics, and return them."""

@@ -1,7 +1,6 @@
 import json
 
 import keras
-import numpy as np
 import pytest
 
 import cyclekeras as ck
@@ -31,7 +30,7 @@ ODD_TEXTS = [
 @pytest.fixture(scope="module")
 def model():
     model = ck.models.GraphTextPreset(width=48, latent=4, learning_rate=6e-3).build(TEXTS, GRAPHS)
-    model.fit(TEXTS, GRAPHS, epochs=16, verbose=0)
+    model.fit(TEXTS, GRAPHS, epochs=16, validation_data=unpair(HELD_OUT), verbose=0)
     return model
 
 
@@ -40,6 +39,14 @@ def test_learns_both_directions_from_disjoint_halves(model):
     assert scores["triple_f1"] > 90
     assert scores["bleu"] > 40
     assert scores["entity_coverage"] == 100
+
+
+def test_validation_reports_the_terms_that_evaluate_gives(model):
+    history = model.history.history
+    assert history["val_x_cycle"][-1] < history["val_x_cycle"][0] / 2
+    terms = model.evaluate(*unpair(HELD_OUT), return_dict=True, verbose=0)
+    assert set(terms) == {"loss", "x_cycle", "kl", "y_cycle"}
+    assert terms == pytest.approx({name: history[f"val_{name}"][-1] for name in terms}, rel=1e-4)
 
 
 def test_z_changes_the_wording_and_not_the_facts(model):
@@ -133,15 +140,13 @@ print(json.dumps([x.numpy().tolist() for x in answers] + [refusal], default=byte
 
 @pytest.mark.core
 def test_plain_cycle_trains_under_xla_in_mixed_precision(monkeypatch):
-    monkeypatch.setattr("cyclekeras.models.graph_text._XLA_SHAPES", 1)
+    monkeypatch.setattr("cyclekeras.models.graph_text._XLA_SHAPES", 2)
     preset = ck.models.GraphTextPreset(16, latent=0, learning_rate=0.01, dtype="mixed_bfloat16")
     model = preset.build(TEXTS[:200], GRAPHS[:90])
-    model.compile(keras.optimizers.Adam(0.01), jit_compile=True)
-    history = model.fit(
-        TEXTS[:200], GRAPHS[:90], 8, epochs=4, validation_data=(TEXTS[-16:], GRAPHS[-9:]), verbose=0
-    ).history
-    assert set(history) == {f"{v}{t}" for v in ("", "val_") for t in ("loss", "x_cycle", "y_cycle")}
-    assert np.less(history["val_x_cycle"][-1], 0.8 * history["val_x_cycle"][0])
+    model.compile(keras.optimizers.Adam(0.01), jit_compile=True, steps_per_execution=5)
+    history = model.fit(TEXTS[:200], GRAPHS[:90], 8, epochs=4, verbose=0).history
+    assert set(history) == {"loss", "x_cycle", "y_cycle"}
+    assert history["x_cycle"][-1] < 0.6 * history["x_cycle"][0]
     assert "hull colour" in model.predict(ODD_GRAPHS[:1])[0]
     assert model.extract(ODD_TEXTS[:3])[2]
 
