@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,9 @@ from cyclekeras.data.arrays import (
 )
 from cyclekeras.errors import DivergenceError, InputError, located
 from cyclekeras.metrics.frechet import Features, classifier_features, fid, inception_features
-from cyclekeras.metrics.pictures import save_loss_curves
 from cyclekeras.models.latent_model import LatentModel
 from cyclekeras.models.latent_presets import LatentPreset, is_images
-from cyclekeras.models.latent_report import save_pictures, score_codes, score_samples
+from cyclekeras.models.latent_report import diagnose, save_pictures, score_codes, score_samples
 from cyclekeras.training.recorder import save_atomically
 from cyclekeras.training.run import Budget, Run, fingerprint
 
@@ -77,6 +77,7 @@ def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
     features = _features(drawing.features, rows) if is_images(rows.values) else None
     scores, samples = score_samples(model, held_out, flags.seed)
     scores |= score_codes(model, rows, held_out, flags.seed)
+    scores |= diagnose(model, held_out, flags.seed)
     if features:
         scores["fid"] = fid(samples, held_out.values, features)
     return {"split": flags.split, **scores}
@@ -155,9 +156,6 @@ def _train(
         held_out = held_out.take(shuffled[:_IMAGES_SCORED_AFTER_TRAINING])
     scores, samples = score_samples(model, held_out, seed)
     save_pictures(model, held_out, samples, run.folder)
-    history = run.history
-    curves = {term: [row[term] for row in history] for term in ("loss", *model.term_names)}
-    save_loss_curves(run.folder / "losses.png", curves, [row["step"] for row in history])
     return run.record_metrics({"steps": int(model.optimizer.iterations), **scores})
 
 
@@ -172,7 +170,12 @@ def _features(choice: str, rows: Array) -> Features | None:
     if choice == "none":
         return None
     if choice == "inception":
-        return inception_features(rows.values.shape[1:])
+        try:
+            return inception_features(rows.values.shape[1:])
+        except InputError as error:
+            # Offline, the other scores are still worth having.
+            print(f"cyclekeras: no FID: {error}", file=sys.stderr)
+            return None
     if choice == "classifier" and rows.labels is not None:
         return classifier_features(rows.values, rows.labels)
     if choice.endswith(".keras") and Path(choice).is_file():

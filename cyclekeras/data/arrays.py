@@ -106,7 +106,7 @@ def require_finite(
     """Names the first NaN or infinity, counting rows and columns from 1."""
     finite = np.isfinite(values).reshape(len(values), -1)
     if not finite.all():
-        row, column = np.unravel_index(np.argmin(finite), finite.shape)
+        row, column = divmod(int(np.argmin(finite)), finite.shape[1])
         name = repr(columns[column]) if columns else column + 1
         value = values[row].ravel()[column]
         raise InputError(

@@ -144,8 +144,8 @@ class Entries(NamedTuple):
         return Entries(tuple(solved[i] for i in sorted(solved)))
 
 
-def storage_for(size: int) -> type[Batched] | type[Entries]:
-    """The faster storage for square matrices of this size."""
+def storage_for(size: int) -> Matrices:
+    """The class that is the faster storage for square matrices of this size."""
     return Entries if size <= LARGEST_TINY_SIZE else Batched
 
 

@@ -26,10 +26,14 @@ def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
     if min(len(first), len(second)) < 2:
         raise InputError("a Fréchet distance needs at least two rows on each side")
     # The trace of the matrix root is a sum of singular values, also for singular covariances.
-    a, b = (np.linalg.qr((x - x.mean(0)) / np.sqrt(len(x) - 1), "r") for x in (first, second))
+    a, b = _covariance_factor(first), _covariance_factor(second)
     shared = np.linalg.svd(a @ b.T, compute_uv=False).sum()
     shift = np.sum((first.mean(0) - second.mean(0)) ** 2)
     return float(max(shift + np.sum(a**2) + np.sum(b**2) - 2 * shared, 0))
+
+
+def _covariance_factor(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr((rows - rows.mean(0)) / np.sqrt(len(rows) - 1), mode="r"))
 
 
 def fid(

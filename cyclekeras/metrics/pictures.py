@@ -37,12 +37,14 @@ def save_scatter(
     figure, axes = _panels(len(panels))
     first = next(iter(panels.values()))
     for axis, (title, points) in zip(axes, panels.items(), strict=True):
-        plane = _on_plane(points, first if same_axes else points)
+        across, up = _on_plane(points, first if same_axes else points).T
         if labels is not None and title in labels:
             classes = np.unique(labels[title], return_inverse=True)[1]
-            axis.scatter(*plane.T, s=2, linewidths=0, c=classes % 10, cmap="tab10", vmin=0, vmax=9)
+            axis.scatter(
+                across, up, s=2, linewidths=0, c=classes % 10, cmap="tab10", vmin=0, vmax=9
+            )
         else:
-            axis.scatter(*plane.T, s=2, linewidths=0)
+            axis.scatter(across, up, s=2, linewidths=0)
         axis.set_title(title, fontsize=10, parse_math=False)
         if same_axes:
             axis.set(xlim=axes[0].get_xlim(), ylim=axes[0].get_ylim())

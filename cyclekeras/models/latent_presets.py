@@ -32,7 +32,7 @@ MODELS: dict[str, type[LatentModel]] = {
     "bigan": BiGAN,
     "gibbsnet": GibbsNet,
 }
-_PAPER_NETWORKS = {(28, 28, 1): "gated", (32, 32, 3): "svhn"}
+_PAPER_NETWORKS: dict[networks.RowShape, str] = {(28, 28, 1): "gated", (32, 32, 3): "svhn"}
 _CHOICES = {
     "preset": ("default", "paper"),
     "network": ("dense", "conv", *_PAPER_NETWORKS.values()),

@@ -1,5 +1,6 @@
 """Scores and pictures of a trained CyGen model or baseline, all on the same terms."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ from cyclekeras.metrics.two_sample import mode_shares, nearest_neighbour_accurac
 from cyclekeras.models.cygen import CyGen
 from cyclekeras.models.latent_model import LatentModel
 from cyclekeras.models.latent_presets import is_images
+from cyclekeras.theory import active_dimensions, compatibility_report
 
+_DIAGNOSED_ROWS = 256
 _GRID_POINTS = 100
 _IMAGES_SHOWN = 100
 
@@ -47,6 +50,17 @@ def score_codes(model: LatentModel, train: Array, held_out: Array, seed: int = 0
         known = model.encode(train.values), train.labels
         scores["latent_accuracy"] = latent_accuracy(*known, codes, held_out.labels, seed)
     return scores
+
+
+def diagnose(model: LatentModel, held_out: Array, seed: int = 0) -> dict[str, Any]:
+    """How compatible the conditionals are, and how many dimensions of z depend on x."""
+    rows = held_out.take(np.random.default_rng(seed).permutation(len(held_out))[:_DIAGNOSED_ROWS])
+    batch, labels = model.as_batch(rows.values, rows.labels)
+    decoder, encoder = model.conditionals(labels)
+    # In one batch, since the decoder is tied to these labels.
+    report = compatibility_report(encoder, decoder, batch["scaled"], 2, seed, len(rows))
+    active = active_dimensions(encoder, batch["scaled"], seed=seed)
+    return {"compatibility": dataclasses.asdict(report), "active_dimensions": active.count}
 
 
 def save_pictures(model: LatentModel, held_out: Array, samples: np.ndarray, folder: Path) -> None:

@@ -2,6 +2,8 @@
 
 import math
 
+from keras import ops
+
 from cyclekeras.backend import Seed, Tensor, split_seed, tfp
 from cyclekeras.objectives.compatibility import ConditionalFunction
 from cyclekeras.samplers.driver import Kernel, State
@@ -17,8 +19,8 @@ def metropolis_x(
     """
 
     def step(state: State, seed: Seed) -> tuple[State, Tensor]:
-        z_seed, move_seed = split_seed(seed)
-        z = encoder(state.x).sample(seed=z_seed)
+        z_seed, move_seed, next_seed = split_seed(seed, 3)
+        z = ops.stop_gradient(encoder(state.x).sample(seed=z_seed))
         likelihood = decoder(z)
         # One leapfrog step is a Langevin step.
         kernel = tfp.mcmc.HamiltonianMonteCarlo(
@@ -27,6 +29,8 @@ def metropolis_x(
             num_leapfrog_steps=1,
         )
         _, results = kernel.one_step(state.x, kernel.bootstrap_results(state.x), seed=move_seed)
-        return State(results.proposed_state, z), results.is_accepted
+        # The z above would be biased towards the places that chains leave most readily.
+        x = results.proposed_state
+        return State(x, encoder(x).sample(seed=next_seed)), results.is_accepted
 
     return step

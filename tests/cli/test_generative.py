@@ -89,6 +89,7 @@ def test_encode_finds_its_columns_by_name(cli, refusal, run, table, tmp_path):
 def test_evaluate_scores_rows_that_training_never_saw(cli, run):
     (scores,) = cli("evaluate", run)
     assert scores["rows"] == 40
+    assert scores["compatibility"]["rectangles"] == 80
     assert scores["latent_accuracy"] > 0.9
     assert scores["nearest_neighbour_accuracy"] < 0.75
     assert {"samples.png", "latent.png", "losses.png"} <= {path.name for path in run.iterdir()}
