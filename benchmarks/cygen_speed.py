@@ -45,7 +45,7 @@ def seconds(case: str, precision: str) -> float:
     else:
         model.fits_mixture_itself = False
         clock = keras.callbacks.LambdaCallback(
-            on_train_batch_end=lambda *_: ends.append(time.perf_counter())
+            on_train_batch_end=lambda batch, logs: ends.append(time.perf_counter())
         )
         batches = as_pipeline(itertools.repeat((x[: preset.batch],)))
         steps = TIMED_STEPS[data] + 1

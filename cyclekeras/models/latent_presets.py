@@ -65,13 +65,13 @@ class LatentPreset:
     pretraining: float = 0.5
     kl_weight: float = 1.0
     occlusion: float = 0.0
-    compatibility_weight: float = 1e-3
+    compatibility_weight: float = 2e-2
     form: str = "base_noise"
     draws: int = 8
 
     batch: int = 256
     learning_rate: float = 3e-3
-    later_rate: float = 0.3
+    later_rate: float = 1.0
     decay: bool = True
     precision: str = "float32"
 
@@ -239,6 +239,7 @@ _IMAGES = {
     "reflections": 4,
     "decoder_scale": 0.1,
     "pretraining": 0.8,
+    "compatibility_weight": 1e-3,
     "kl_weight": 3.0,
     "occlusion": 0.2,
     "draws": 1,
@@ -257,7 +258,6 @@ _PAPER_PLANE = _PAPER | {
     "compatibility_weight": 1e-5,
     "draws": 16,
     "batch": 1000,
-    "later_rate": 1.0,
     "sampler": "langevin_z",
     "sampler_steps": 100,
     "step_size": 3e-4,
@@ -268,7 +268,6 @@ _PAPER_IMAGES = _PAPER | {
     "reflections": 8,
     "pretraining": 0.9,
     "kl_weight": 50.0,
-    "compatibility_weight": 1e-3,
     "form": "probe_x",
     "batch": 100,
     "sampler": "langevin_x",
