@@ -9,7 +9,6 @@ from scipy import stats
 from cyclekeras.backend import as_seed, compiled, grad, vjp
 from cyclekeras.layers.sylvester_flow import SylvesterFlow
 
-pytestmark = pytest.mark.core
 X = np.random.default_rng(0).normal(size=(6, 3)).astype("float32")
 
 
@@ -64,6 +63,7 @@ def round_trip(request):
     return compiled(run, layer)
 
 
+@pytest.mark.core
 @settings(max_examples=15)
 @given(seed=st.integers(0, 999), spread=st.sampled_from([0.01, 1.0, 30.0]))
 def test_any_point_is_inverted_whatever_else_is_in_the_batch(round_trip, seed, spread):

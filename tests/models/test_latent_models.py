@@ -96,8 +96,7 @@ def test_the_dae_collapses_its_encoder_where_the_vae_does_not():
     assert widths["dae"] < widths["vae"] / 5
 
 
-@pytest.mark.core
-@pytest.mark.parametrize("kind", ["bigan", "gibbsnet"])
+@pytest.mark.parametrize("kind", ["bigan", pytest.param("gibbsnet", marks=pytest.mark.core)])
 def test_each_adversary_learns_from_its_own_loss_alone(kind):
     for silent, moving in [
         ("generator", {"discriminator"}),

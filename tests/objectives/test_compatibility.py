@@ -22,7 +22,6 @@ def numpy(tensor):
     return ops.convert_to_numpy(tensor)
 
 
-@pytest.mark.core
 @settings(max_examples=6)
 @given(st.integers(1, 3), st.integers(1, 3), st.integers(0, 99))
 def test_exact_form_matches_the_gaussian_closed_form(x_size, z_size, seed):
@@ -145,7 +144,6 @@ def test_flow_estimates_are_the_hessian_times_some_signs(form):
     assert np.isclose(possible, found, rtol=1e-4).any()
 
 
-@pytest.mark.core
 def test_a_looped_flow_compiles_to_what_it_computes_eagerly():
     encoder = SylvesterFlow(keras.layers.Dense(4, "tanh"), 2, steps=5)
     x = np.random.default_rng(0).normal(size=(4, 2)).astype("float32")

@@ -9,7 +9,6 @@ from cyclekeras.backend import as_seed, tfd
 from cyclekeras.objectives.elbo import elbo_terms
 from cyclekeras.objectives.likelihood import decoded_log_probs, optimistic_log_likelihood
 
-pytestmark = pytest.mark.core
 X = np.array([[-1.0], [0.0], [2.0]], "float32")
 TRUTH = stats.norm(0, 1.25**0.5).logpdf(X[:, 0])
 
@@ -36,6 +35,7 @@ def test_the_estimate_lies_between_the_worst_draw_and_the_mean(values):
     assert min(values) - 0.01 <= found <= np.mean(values) + 0.01
 
 
+@pytest.mark.core
 def test_the_elbo_of_the_true_posterior_is_the_marginal():
     reconstruction, kl = elbo_terms(decoder, encoder, X, as_seed(0), draws=3)
     np.testing.assert_allclose(-(reconstruction + kl), TRUTH, rtol=1e-5)

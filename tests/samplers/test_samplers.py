@@ -7,7 +7,6 @@ from cyclekeras.errors import InputError
 from cyclekeras.layers import SylvesterFlow
 from cyclekeras.samplers import Sampler, State, langevin_x, langevin_z, metropolis_x, run_chains
 
-pytestmark = pytest.mark.core
 CHAINS = 6000
 START = State(np.full((CHAINS, 1), -2, "float32"), np.full((CHAINS, 1), 3, "float32"))
 
@@ -26,6 +25,7 @@ def run(sampler):
     return type(chains)(*map(ops.convert_to_numpy, chains))
 
 
+@pytest.mark.core
 @pytest.mark.parametrize(
     "sampler",
     [
