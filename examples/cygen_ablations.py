@@ -10,8 +10,6 @@ import dataclasses
 import json
 from pathlib import Path
 
-import numpy as np
-
 from cyclekeras.data.arrays import Array
 from cyclekeras.data.toys import TOYS
 from cyclekeras.metrics.pictures import save_scatter
@@ -56,7 +54,7 @@ def main() -> None:
         for method, sampler in SAMPLERS.items():
             drawn = model.sample(len(fresh), seed=0, sampler=sampler)
             result[method] = nearest_neighbour_accuracy(drawn, fresh)
-            samples[f"{name}, {method}: {result[method]:.2f}"] = np.clip(drawn, -5, 5)
+            samples[f"{name}, {method}: {result[method]:.2f}"] = drawn
         print(json.dumps(result), flush=True)
     save_scatter(flags.out / "samples.png", samples, same_axes=True)
     save_scatter(flags.out / "latent.png", codes, dict.fromkeys(codes, modes))

@@ -131,7 +131,8 @@ def _numbers(cells: list[tuple[int, str, str]], separator: str, path: Path) -> n
     }
     marks = [mark for mark, misfit in misfits.items() if misfit is None]
     if not marks:
-        line, column, text = max(misfit for misfit in misfits.values() if misfit)
+        no_number = next((cell for cell in cells if not _is_number(cell[2])), None)
+        line, column, text = no_number or max(misfit for misfit in misfits.values() if misfit)
         if _NOT_FINITE.fullmatch(text):
             cause = f"is {repr(text) if text else 'empty'}; fill in a finite number or drop the row"
         elif _is_number(text):
