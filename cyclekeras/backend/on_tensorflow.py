@@ -110,7 +110,10 @@ def as_pipeline(batches: Iterator[Any] | list[Any], varying: bool = False) -> An
     )
     if isinstance(batches, list):
         dataset = dataset.apply(tf.data.experimental.assert_cardinality(len(batches)))
-    return dataset.prefetch(2)
+    # Nothing needs tuning, and closing the iterator would wait up to a minute for the tuner.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.prefetch(2).with_options(options)
 
 
 class Trainer(keras.Model):
