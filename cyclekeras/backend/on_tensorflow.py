@@ -80,7 +80,7 @@ def compiled(
     once, for inputs of any size.
     """
     graph = tf.function(function, jit_compile=jit_compile, reduce_retracing=True, autograph=False)
-    traces = []
+    traces: list[Any] = []
 
     def run(*inputs: Any) -> Any:
         inputs = tf.nest.map_structure(tf.convert_to_tensor, inputs)

@@ -22,6 +22,7 @@ _SCORED_GRAPHS = 500
 _DEFAULT_EPOCHS = 20
 _DEFAULT_STEPS = (600, 20_000)
 _RESERVE_SECONDS = 25
+_DEMO_STEPS = 800
 
 
 def train(name: str, flags: Flags) -> dict[str, Any]:
@@ -84,7 +85,7 @@ def demo(out: Path) -> dict[str, Any]:
     preset = GraphTextPreset(width=48, latent=4, learning_rate=6e-3)
     run = Run(out / "graph-text")
     run.model_path.unlink(missing_ok=True)  # A second demo replaces the first.
-    model = _fit(run, texts, graphs, preset, Budget(steps=800), 0, {"data": "generated"})
+    model = _fit(run, texts, graphs, preset, Budget(steps=_DEMO_STEPS), 0, {"data": "generated"})
     known = {entry.graph for entry in entries}
     held_out = [entry for entry in toy_corpus(300, seed=1) if entry.graph not in known]
     shown = [next(e for e in held_out if len(e.graph) == size) for size in (1, 2, 3)]

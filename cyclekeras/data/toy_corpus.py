@@ -5,9 +5,10 @@ import random
 from cyclekeras.data.corpus import Entry, Text, Triple, entities_of
 
 # Relation: the kinds of its subject and object, and ways to say it after the subject.
+# Without pairs, only their own words can tell two relations between the same kinds apart.
 _RELATIONS = {
-    "homePort": ("ship", "port", ["sails from {}", "has its home port in {}", "is based in {}"]),
-    "builtIn": ("ship", "port", ["was built in {}", "comes from a yard in {}"]),
+    "homePort": ("ship", "port", ["has its home port in {}", "calls {} its home port"]),
+    "builtIn": ("ship", "port", ["was built in {}", "is a ship built in {}"]),
     "launchYear": ("ship", "year", ["was launched in {}", "has the launch year {}"]),
     "cargo": ("ship", "goods", ["carries {}", "has a cargo of {}", "is loaded with {}"]),
     "island": ("port", "island", ["lies on {}", "is a port on the island {}", "is found on {}"]),

@@ -25,6 +25,7 @@ from cyclekeras.training.schedule import Schedule, value_at
 
 BEAMS = 5
 
+_RUNNER_UP_NATS = 3.0
 _XLA_SHAPES = 4
 _RULE_BASED_SHARE = Schedule([(0.02, 1), (0.1, 0.1)])
 
@@ -124,7 +125,8 @@ class GraphText(Model):
         graph's texts do not depend on the other graphs.
 
         Args:
-            distinct: Where a draw repeats an earlier text, use its best beam that does not.
+            distinct: Where a draw repeats an earlier text, use another beam if one is nearly as
+                likely.
         """
         return self._translator.verbalize([*map(as_graph, graphs)], variations, seed, distinct)
 
@@ -138,10 +140,17 @@ class GraphText(Model):
         return self._translator.extract([*map(as_text, texts)])
 
     def write(self, graph: Features, noise: Tensor) -> Tensor:
-        """Beam search tokens (graphs, beams, length), at z = mean + deviation * `noise`."""
+        """Beam search tokens (graphs, beams, length), at z = mean + deviation * `noise`.
+
+        A beam far less likely than the best, which tends to repeat or misstate a fact, is replaced
+        by the best.
+        """
         fork = self.fork(graph)
         z = None if fork.prior is None else fork.prior.mean() + fork.prior.stddev() * noise
-        return fork.decode(z).search(BEAMS).tokens
+        tokens, scores = fork.decode(z).search(BEAMS)
+        log_prob = scores * ops.sum(ops.cast(tokens != 0, "float32"), axis=-1)
+        plausible = log_prob >= log_prob[:, :1] - _RUNNER_UP_NATS
+        return ops.where(plausible[..., None], tokens, tokens[:, :1])
 
     def noise(self, variation: Tensor, seed: Tensor) -> Tensor:
         """The noise of a variation, the same for every graph. Variation 0 has none."""

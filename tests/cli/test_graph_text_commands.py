@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from cyclekeras.cli import graph_text
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.webnlg import unpair
 
@@ -72,3 +73,12 @@ def test_flags_are_checked_before_keras_is_imported(words, status):
     assert done.returncode == status
     assert "Traceback" not in done.stderr
     assert "keras" not in [line.split()[-1] for line in done.stderr.splitlines()]
+
+
+def test_demo_shows_held_out_examples_in_both_directions(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(graph_text, "_DEMO_STEPS", 5)
+    examples = graph_text.demo(tmp_path)["examples"]
+    shown = capsys.readouterr().err
+    assert [len(example["graph"]) for example in examples] == [1, 2, 3]
+    assert all(e["text"] in shown and e["verbalized"][0] in shown for e in examples)
+    assert all(example["extracted"] for example in examples)

@@ -53,7 +53,8 @@ def test_z_changes_the_wording_and_not_the_facts(model):
     graphs = [entry.graph for entry in HELD_OUT]
     assert variations(model, graphs) > 1.5
     written = model.verbalize(graphs, variations=3)
-    assert all(len(set(texts)) == 3 for texts in written)
+    plain = model.verbalize(graphs, variations=3, distinct=False)
+    assert sum(len(set(texts)) for texts in written) > sum(len(set(texts)) for texts in plain)
     found = model.extract(
         [Text(t[1], entities_of(g)) for t, g in zip(written, graphs, strict=True)]
     )
