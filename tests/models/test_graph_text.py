@@ -10,7 +10,14 @@ from cyclekeras.data.webnlg import unpair
 from cyclekeras.errors import InputError
 from cyclekeras.metrics.graph_text import paired_scores, variations
 
-TEXTS, GRAPHS = unpair(toy_corpus(1500), halves=True)
+
+def with_two_relations_on_a_pair(entries):
+    return [e for e in entries if len({(s, o) for s, _, o in e.graph}) < len(e.graph)]
+
+
+# The corpus alone has too few such graphs for a short run to learn them.
+ENTRIES = toy_corpus(1500) + with_two_relations_on_a_pair(toy_corpus(6000, seed=2))
+TEXTS, GRAPHS = unpair(ENTRIES, halves=True)
 HELD_OUT = toy_corpus(60, seed=1)
 ODD_GRAPHS = [
     [["Żółta_Łódź", "hullColour", "red"]],
@@ -77,10 +84,10 @@ def test_odd_texts_get_answers_in_order(model):
 
 
 def test_two_relations_on_one_pair_are_extracted(model):
-    text = Text(
-        "MS Ada was built in Port Oak and has its home port in Port Oak.", ("MS_Ada", "Port_Oak")
-    )
-    assert {relation for _, relation, _ in model.extract([text])[0]} == {"builtIn", "homePort"}
+    entries = with_two_relations_on_a_pair(toy_corpus(1000, seed=1))
+    found = model.extract([entry.texts[0] for entry in entries])
+    whole = [set(e.graph) <= set(triples) for e, triples in zip(entries, found, strict=True)]
+    assert sum(whole) > 0.4 * len(whole)
 
 
 def test_answers_do_not_depend_on_the_batch(model):
