@@ -10,6 +10,7 @@ from typing import Any
 from cyclekeras.cli.flags import Flags, budget_from, with_settings
 from cyclekeras.data.corpus import Graph, Text
 from cyclekeras.data.corpus_files import read_graphs, read_pairs, read_texts
+from cyclekeras.data.piles import epoch_steps
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.webnlg import UNSEEN_CATEGORIES, load_webnlg, unpair
 from cyclekeras.errors import InputError
@@ -120,7 +121,7 @@ def _fit(
         model,
         model.batches(texts, graphs, preset.batch_size, seed),
         budget,
-        steps_per_epoch=math.ceil(max(len(texts), len(graphs)) / preset.batch_size),
+        steps_per_epoch=epoch_steps(texts, graphs, preset.batch_size),
         reserve_seconds=_RESERVE_SECONDS,
         varying=True,
     )

@@ -13,6 +13,7 @@ A batch of graphs has `entity_words` too, and
 A generated text may also point at a relation: triple `n` is node `entities + n`.
 """
 
+import functools
 from typing import NamedTuple, TypeAlias
 
 from cyclekeras.data.gazetteer import Gazetteer
@@ -135,9 +136,10 @@ class Codec:
         spelt = spell_relations(self.kit, self._relations)
         return self._phrase_ids(spelt, self.kit.ops.arange(len(spelt)))
 
+    @functools.cached_property
     def word_shapes(self) -> Array:
         """By word id, the id that the word would have if it were unknown."""
-        ids = self.kit.ops.arange(len(self._words))
+        ids = self.kit.ops.arange(len(self._words), dtype="int32")
         return self.kit.ops.where(ids < FIRST_WORD, ids, self._shape_ids(self._words))
 
     def _entities_of(self, text: Tokens, entities: Strings) -> tuple[Strings, Array]:

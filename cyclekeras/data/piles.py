@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -126,6 +127,11 @@ class Pile:
     def _sorted_by(self, name: str) -> "Pile":
         entities = (self.features["entity_words"][:, :, 0] != 0).sum(axis=1)
         return self.rows(np.lexsort(((self.features[name] != 0).sum(axis=1), entities)))
+
+
+def epoch_steps(texts: Sequence[Any], graphs: Sequence[Any], batch_size: int) -> int:
+    """The number of batches in a pass over the larger collection."""
+    return math.ceil(max(len(texts), len(graphs)) / batch_size)
 
 
 def unpaired_batches(

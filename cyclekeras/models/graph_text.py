@@ -3,8 +3,7 @@
 import dataclasses
 import functools
 import itertools
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -15,7 +14,7 @@ from cyclekeras.backend import Seed, Shape, Tensor, as_pipeline, as_seed, regist
 from cyclekeras.data.codec import Codec, Features
 from cyclekeras.data.corpus import Triple, as_graph, as_text
 from cyclekeras.data.kit import trim
-from cyclekeras.data.piles import LENGTH_STEP, Pile, unpaired_batches
+from cyclekeras.data.piles import LENGTH_STEP, Pile, epoch_steps, unpaired_batches
 from cyclekeras.data.vocabulary import Vocabulary
 from cyclekeras.models.translator import Translator
 from cyclekeras.objectives import graph_text as middle
@@ -180,7 +179,7 @@ class GraphText(Model):
         size = batch_size or 32
         if isinstance(held_out := kwargs.get("validation_data"), tuple | list):
             kwargs["validation_data"] = self._one_pass(held_out[0], held_out[1], size)
-        kwargs.setdefault("steps_per_epoch", _steps(x, y, size))
+        kwargs.setdefault("steps_per_epoch", epoch_steps(x, y, size))
         # A later call must not begin with the same batches again.
         seed = (self.seed or 0) + int(self.optimizer.iterations)
         pipeline = as_pipeline(self.batches(x, y, size, seed), varying=True)
@@ -197,21 +196,20 @@ class GraphText(Model):
         return [texts[0] for texts in self.verbalize(x)]
 
     def _one_pass(self, texts: Sequence[Any], graphs: Sequence[Any], size: int) -> Any:
-        batches = itertools.islice(self.batches(texts, graphs, size), _steps(texts, graphs, size))
+        batches = itertools.islice(
+            self.batches(texts, graphs, size), epoch_steps(texts, graphs, size)
+        )
         return as_pipeline(list(batches), varying=True)
 
-    def _hide(self, training: bool, seed: Seed) -> Callable[[Tensor], Tensor]:
+    def _hide(self, names: Tensor, training: bool, seed: Seed) -> Tensor:
         if not training:
-            return lambda names: names
-        shapes = self.codec.word_shapes().astype(np.int32)
-        return functools.partial(
-            middle.forget_names, shapes=shapes, rate=self.name_dropout, seed=seed
-        )
+            return names
+        return middle.forget_names(names, self.codec.word_shapes, self.name_dropout, seed)
 
     def _x_cycle(self, text: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
         """Text to graph to text. The graph is discrete, so only the writers learn."""
         seeds = split_seed(seed, 4)
-        names = self._hide(training, seeds[0])(text["entity_words"])
+        names = self._hide(text["entity_words"], training, seeds[0])
         graph = self.classifier(text, training=False).mode(limit=ops.shape(names)[1])
         spelling = self.codec.relation_words().astype(np.int32)
         graph |= {
@@ -221,10 +219,10 @@ class GraphText(Model):
         tokens = middle.point_at_relations(text["tokens"], graph)
         if training:
             graph["relations"] = middle.forget_relations(graph, tokens, self.name_dropout, seeds[1])
-            graph["relation_words"] = self._hide(training, seeds[2])(graph["relation_words"])
+            graph["relation_words"] = self._hide(graph["relation_words"], training, seeds[2])
         # A word that occurs in names but is too rare to be written counts as unknown.
         unspoken = tokens >= self.decoder.words
-        shapes = ops.take(self.codec.word_shapes().astype(np.int32), ops.maximum(tokens, 0))
+        shapes = ops.take(self.codec.word_shapes, ops.maximum(tokens, 0))
         tokens = ops.where(unspoken, shapes, tokens)
         posterior = None
         if self.posterior is not None and self.text_encoder is not None:
@@ -238,7 +236,7 @@ class GraphText(Model):
         """Graph to text to graph. The text is discrete, so only the classifier learns."""
         name_seed, cycle_seed = split_seed(seed)
         share = value_at(self.rule_based_share, self.progress) if training else 0.0
-        names = self._hide(training, name_seed)(graph["entity_words"])
+        names = self._hide(graph["entity_words"], training, name_seed)
 
         def realise(wordings: Any, seed: Seed) -> Features:
             tokens = wordings.mode()
@@ -251,7 +249,3 @@ class GraphText(Model):
 
         classify = functools.partial(self.classifier, training=training)
         return y_cycle(graph, self.fork(graph), realise, classify, cycle_seed)
-
-
-def _steps(texts: Sequence[Any], graphs: Sequence[Any], batch_size: int) -> int:
-    return math.ceil(max(len(texts), len(graphs)) / batch_size)
