@@ -43,12 +43,19 @@ def define_flags() -> Flags:
     }.items():
         flags.DEFINE_integer(name, default, description, least, flag_values=values)
     flags.DEFINE_float("minutes", None, "End the whole command in this time.", flag_values=values)
-    flags.DEFINE_bool(
-        "halves", False, "WebNLG's 50%:50% split instead of 100%:100%.", flag_values=values
-    )
-    flags.DEFINE_enum(
-        "split", "dev", ["dev", "test"], "The held-out part to score.", flag_values=values
-    )
+    for name, description in {
+        "halves": "WebNLG's 50%:50% split instead of 100%:100%.",
+        "raw": "Ignore the entity lists that come with texts.",
+        "faithful": "Rank the texts by their round trip, and print each one's score.",
+    }.items():
+        flags.DEFINE_bool(name, False, description, flag_values=values)
+    for name, (first, choices, description) in {
+        "split": ("dev", ["dev", "test"], "The held-out part to score."),
+        "generator": ("lstm", ["lstm", "t5"], "The network that writes texts."),
+        "graph_encoder": ("dense", ["dense", "tfgnn"], "The network that reads graphs."),
+        "baseline": (None, ["rule-based", "umt"], "Train this baseline instead of the model."),
+    }.items():
+        flags.DEFINE_enum(name, first, choices, description, flag_values=values)
     flags.DEFINE_multi_string(
         "set",
         [],

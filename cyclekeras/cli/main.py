@@ -35,7 +35,9 @@ class Family(NamedTuple):
 
 
 FAMILIES = {
-    "graph-text": Family("graph_text", "data halves graphs texts"),
+    "graph-text": Family(
+        "graph_text", "data halves graphs texts pairs raw generator graph_encoder baseline"
+    ),
     "cycle-cvae": Family("cycle_cvae", "data x y"),
     **dict.fromkeys(["cygen", "vae", "dae", "bigan", "gibbsnet"], Family("generative", "data")),
 }
@@ -47,13 +49,13 @@ COMMANDS = {
         "out",
         "epochs steps minutes seed set",
     ),
-    "verbalize": Command("Write texts for graphs.", "RUN GRAPHS", "", "variations seed"),
+    "verbalize": Command("Write texts for graphs.", "RUN GRAPHS", "", "variations faithful seed"),
     "extract": Command("Find the triples in texts.", "RUN TEXTS"),
     "sample": Command(
         "Draw samples into .npy, .csv or .png.", "RUN", "count out", "given seed set"
     ),
     "encode": Command("Write the latent code of each row.", "RUN FILE", "out"),
-    "evaluate": Command("Score a finished run.", "RUN", "", "split pairs seed set"),
+    "evaluate": Command("Score a finished run.", "RUN", "", "split pairs raw seed set"),
     "export": Command("Write the next SavedModel version for TF Serving.", "RUN", "out"),
     "check": Command(
         "Are two conditional tables compatible?", "", "x_given_z z_given_x", "out set"
@@ -143,7 +145,7 @@ def _usage() -> str:
     flags = define_flags()
     commands = [f"  {_synopsis(name)}\n      {c.summary}" for name, c in COMMANDS.items()]
     inputs = [f"  {name:<12}--{' --'.join(f.inputs.split())}" for name, f in FAMILIES.items()]
-    described = [f"  --{name:<12}{flags[name].help.splitlines()[0].rstrip('.;')}" for name in flags]
+    described = [f"  --{name:<15}{flags[name].help.splitlines()[0].rstrip('.;')}" for name in flags]
     return "\n".join(
         ["Commands:", *commands, "\nInputs of train:", *inputs, "\nFlags:", *described]
     )
