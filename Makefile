@@ -1,9 +1,14 @@
 PYTHON ?= python3
 VENV ?= .venv
 JAX_VENV = $(VENV)-jax
+UV = $(VENV)-uv/bin/uv
 PYTEST = -m pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test test-jax lint
+# Like pip, trust the system's certificates and look in the user's folder of wheels.
+export UV_SYSTEM_CERTS = 1
+INSTALL = $(UV) pip install -q $(addprefix --find-links ,$(PIP_FIND_LINKS))
+
+.PHONY: demo test test-slow test-jax lint
 
 demo: $(VENV)/installed
 	$(VENV)/bin/cyclekeras demo --out runs/demo
@@ -11,8 +16,11 @@ demo: $(VENV)/installed
 test: $(VENV)/installed
 	$(VENV)/bin/python $(PYTEST)
 
+test-slow: $(VENV)/installed
+	$(VENV)/bin/python $(PYTEST) -m slow
+
 test-jax: $(JAX_VENV)/installed
-	KERAS_BACKEND=jax $(JAX_VENV)/bin/python $(PYTEST) -m core
+	KERAS_BACKEND=jax $(JAX_VENV)/bin/python $(PYTEST) -m "core and not slow"
 
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .
@@ -20,14 +28,19 @@ lint: $(VENV)/installed
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-$(VENV)/installed: setup.py
-	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install -q -e ".[dev]"
+$(UV):
+	$(PYTHON) -m venv $(VENV)-uv
+	$(VENV)-uv/bin/pip install -q uv
+
+# With every extra for TensorFlow, which means the oldest Keras that is supported.
+$(VENV)/installed: setup.py | $(UV)
+	$(PYTHON) -m venv --without-pip $(VENV)
+	$(INSTALL) -p $(VENV) -e ".[dev,t5,gnn,reference]"
 	touch $@
 
-# Without TensorFlow, and on the oldest Keras that is supported.
-$(JAX_VENV)/installed: setup.py
-	$(PYTHON) -m venv $(JAX_VENV)
-	$(JAX_VENV)/bin/pip install -q -e ".[dev,jax]" "keras==3.15.*"
-	$(JAX_VENV)/bin/pip uninstall -q -y tensorflow tf-keras
+# Without TensorFlow, and on the newest Keras.
+$(JAX_VENV)/installed: setup.py | $(UV)
+	$(PYTHON) -m venv --without-pip $(JAX_VENV)
+	$(INSTALL) -p $(JAX_VENV) -e ".[dev,jax]" "keras==3.16.*"
+	$(UV) pip uninstall -q -p $(JAX_VENV) tensorflow tf-keras
 	touch $@

@@ -33,12 +33,20 @@ setup(
         "tf-keras>=2.22,<2.23",
     ],
     extras_require={
-        # keras-nlp 0.32 does not import on Keras 3.16.
-        "t5": ["keras-nlp>=0.32,<0.33", "keras<3.16"],
+        "t5": [
+            "huggingface_hub>=2.9,<3",
+            "keras-nlp>=0.32,<0.33",
+            # keras-nlp 0.32 does not import on Keras 3.16.
+            "keras<3.16",
+            "safetensors>=0.8,<0.9",
+            "sentencepiece>=0.2,<0.3",
+        ],
         # Unbounded, resolvers go back to ancient releases of Beam to keep the newest NumPy.
         "gnn": ["tensorflow-gnn>=1.0.3,<1.1", "apache-beam>=2.79"],
         "jax": ["jax>=0.10,<0.12"],
         "dev": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
+        # The independent T5 that the tests compare ours with.
+        "reference": ["torch==2.13.0", "transformers>=5.27,<6"],
     },
     entry_points={"console_scripts": ["cyclekeras=cyclekeras.cli.main:main"]},
 )
