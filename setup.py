@@ -12,15 +12,17 @@ setup(
     long_description_content_type="text/markdown",
     license="MIT",
     packages=find_packages(include=["cyclekeras*"]),
-    package_data={"cyclekeras": ["py.typed"]},
+    package_data={"cyclekeras": ["py.typed", "report/page.html"]},
     python_requires=">=3.11",
     install_requires=[
         "absl-py>=2.5,<3",
         "defusedxml>=0.7,<0.8",
+        "jinja2>=3.1,<4",
         "keras>=3.15,<3.17",
         "matplotlib>=3.11,<4",
         "numpy>=2.4,<3",
         "pillow>=13,<14",
+        "rdflib>=7.6,<8",
         "regex>=2026.12",
         "sacrebleu>=2.6,<3",
         "scikit-learn>=1.9,<2",
@@ -45,8 +47,13 @@ setup(
         "gnn": ["tensorflow-gnn>=1.0.3,<1.1", "apache-beam>=2.79"],
         "jax": ["jax>=0.10,<0.12"],
         "dev": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
-        # The independent T5 that the tests compare ours with.
-        "reference": ["torch==2.13.0", "transformers>=5.27,<6"],
+        # The independent programs that the tests compare ours with, or read our files with.
+        "reference": [
+            "tensorboard>=2.22,<2.23",
+            "tensorflow-serving-api>=2.21,<3",
+            "torch==2.13.0",
+            "transformers>=5.27,<6",
+        ],
     },
     entry_points={"console_scripts": ["cyclekeras=cyclekeras.cli.main:main"]},
 )

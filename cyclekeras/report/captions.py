@@ -1,0 +1,49 @@
+"""What the page says about each picture and each score."""
+
+from collections.abc import Sequence
+
+PICTURES = {
+    "samples.png": ("Samples", "Drawn by the finished model."),
+    "latent.png": (
+        "Latent space",
+        "The code z of each row, coloured by class where there are classes. More than two "
+        "dimensions are shown on their first two principal axes, and one against the row number.",
+    ),
+    "density.png": (
+        "Density",
+        "Where the samples fall, beside CyGen's training objective, which is biased upwards.",
+    ),
+    "losses.png": ("Training", "Each loss term, as a mean over the steps since the point before."),
+}
+
+_MEANINGS = {
+    "bleu": "WebNLG 2017's corpus BLEU: lower case, at most three references, the best text.",
+    "triple_f1": "Micro F1 of whole triples extracted from real texts, in percent.",
+    "round_trip_f1": "Micro F1 of the triples extracted from the model's own texts, in percent. It "
+    "shows that the two directions agree, not that the texts are right.",
+    "entity_coverage": "Texts that name every entity of their graph, in percent.",
+    "variations_in_10_draws": "Distinct best texts for a graph over ten draws of z, on average.",
+    "digit_accuracy": "Real pictures read right, after the best one-to-one relabelling.",
+    "drawn_digit_accuracy": "Samples whose nine tiles show their digit with no wrong pixel.",
+    "clean_borders": "Samples with one whole border and no other pixel outside the digits.",
+    "positions": "Border positions among the clean samples, of nine.",
+    "fewest_positions_of_a_digit": "The same count, for the digit that has the fewest.",
+    "cycle_base": "The same scores for a plain cycle without z, trained briefly for comparison.",
+    "training_terms": "The loss terms on the training files.",
+    "label_shares": "Each label's share in the file of y, and among the labels predicted for x.",
+    "active_dimensions": "Dimensions of z that depend on x.",
+    "steps": "Batches trained on.",
+    "rows": "Held-out rows, and as many samples, behind the scores below.",
+    "nearest_neighbour_accuracy": "How often a point's nearest neighbour is of its own kind, "
+    "sample or held-out row, leaving one out. 0.5 is perfect.",
+    "mode_shares": "Samples that lie nearest to a held-out row of each class.",
+    "chains": "The shares of sampler steps accepted and not finite, and how far the chains moved.",
+}
+
+
+def meaning(path: Sequence[str]) -> str:
+    """How the score at this path in the metrics is computed, or nothing for an unknown one."""
+    name, _, group = path[0].rpartition("_")
+    if group in ("seen", "unseen") and name in _MEANINGS:
+        return f"As {name}, on the {group} categories."
+    return _MEANINGS.get(path[0], "")
