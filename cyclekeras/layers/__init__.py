@@ -11,6 +11,8 @@ from cyclekeras.layers.relation_classifier import RelationClassifier
 from cyclekeras.layers.sylvester_flow import SylvesterFlow
 from cyclekeras.layers.text_decoder import TextDecoder
 from cyclekeras.layers.text_encoder import BiLSTM, TextEncoder
+from cyclekeras.layers.tfgnn_encoder import TFGNNEncoder
+from cyclekeras.layers.tfgnn_import import tfgnn_scope
 from cyclekeras.layers.word_embedding import WordEmbedding
 
 __all__ = [
@@ -25,7 +27,9 @@ __all__ = [
     "LatentMixture",
     "RelationClassifier",
     "SylvesterFlow",
+    "TFGNNEncoder",
     "TextDecoder",
     "TextEncoder",
     "WordEmbedding",
+    "tfgnn_scope",
 ]

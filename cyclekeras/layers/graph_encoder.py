@@ -29,13 +29,16 @@ class GraphAttention(Network):
         self.norms = [self.norm(width), self.norm(width)]
 
     def call(self, nodes: Tensor, adjacency: Tensor) -> Tensor:
-        parts = [split_heads(x, self.heads) for x in ops.split(self.projection(nodes), 3, axis=-1)]
-        bias = self.floats(ops.where(adjacency, 0.0, MASKED))[:, None]
-        nodes = self.norms[0](nodes + attend(parts[0], parts[1], parts[2], bias))
+        nodes = self.norms[0](nodes + self._attend(self.projection(nodes), adjacency))
         return self.norms[1](nodes + self.narrow(ops.relu(self.widen(nodes))))
 
     def compute_output_shape(self, nodes_shape: Any) -> Any:
         return nodes_shape
+
+    def _attend(self, projected: Tensor, adjacency: Tensor) -> Tensor:
+        queries, keys, values = (split_heads(x, self.heads) for x in ops.split(projected, 3, -1))
+        bias = self.floats(ops.where(adjacency, 0.0, MASKED))[:, None]
+        return attend(queries, keys, values, bias)
 
 
 @register
@@ -51,8 +54,10 @@ class GraphEncoder(Network):
     - `nodes` (batch, nodes, width), and which of them are `real`.
     - `due` (batch, copyable): the entities and the unknown relations, which a text has to name.
       The copyable nodes are the entities and the relations.
-    - `leads_to` (batch, copyable, nodes): the entity that each node is, or points to.
+    - `targets` (batch, nodes): the entity that each node is, or points to; else -1.
     """
+
+    _attention = GraphAttention
 
     def __init__(
         self,
@@ -75,7 +80,7 @@ class GraphEncoder(Network):
         self.relation_vectors = self.table(relations, 2 * width, "relation_vectors", scale=0)
         self.kinds = self.table(5, width, "kinds")
         self.stack = [
-            GraphAttention(width, heads, expansion, dtype=self.dtype_policy) for _ in range(depth)
+            self._attention(width, heads, expansion, dtype=self.dtype_policy) for _ in range(depth)
         ]
 
     def call(self, graph: Features) -> dict[str, Tensor]:
@@ -90,23 +95,23 @@ class GraphEncoder(Network):
 
         named, stated = graph["entity_words"][:, :, 0] != 0, graph["relations"] != 0
         real = ops.concatenate([named, stated, stated, ops.ones_like(named[:, :1])], axis=1)
-        number = ops.arange(ops.shape(nodes)[1])
-        is_entity, is_root = number < ops.shape(named)[1], number == ops.shape(nodes)[1] - 1
         # An edge runs source -> relation node -> target. An entity is its own source and target.
         own_number = ops.cumsum(ops.ones_like(named, "int32"), axis=1) - 1
         nowhere = own_number[:, :1] - 1
         sources = ops.concatenate([own_number, graph["subjects"], graph["objects"], nowhere], 1)
         targets = ops.concatenate([own_number, graph["objects"], graph["subjects"], nowhere], 1)
-        leads_to = (number[:, None] == targets[:, None, :]) & real[:, None, :]
-        adjacency = leads_to | (sources[:, :, None] == number) | (number[:, None] == number)
-        adjacency |= (is_entity[:, None] & is_root) | (is_root[:, None] & is_entity)
-        adjacency &= real[:, None, :]
+        targets = ops.where(real, targets, -1)
+        adjacency = self._adjacency(sources, targets, real, ops.shape(named)[1])
         for layer in self.stack:
             nodes = layer(nodes, adjacency)
         due = ops.concatenate([named, novel], axis=1)
-        return {
-            "nodes": nodes,
-            "real": real,
-            "due": due,
-            "leads_to": leads_to[:, : ops.shape(due)[1]],
-        }
+        leads_to = ops.arange(ops.shape(due)[1])[:, None] == targets[:, None, :]
+        return {"nodes": nodes, "real": real, "due": due, "targets": targets, "leads_to": leads_to}
+
+    def _adjacency(self, sources: Tensor, targets: Tensor, real: Tensor, entities: Any) -> Tensor:
+        """Who listens to whom, in the form that the layers of the stack take."""
+        number = ops.arange(ops.shape(real)[1])
+        is_entity, is_root = number < entities, number == ops.shape(real)[1] - 1
+        adjacency = (number[:, None] == targets[:, None, :]) | (sources[:, :, None] == number)
+        adjacency |= (is_entity[:, None] & is_root) | (is_root[:, None] & is_entity)
+        return (adjacency | (number[:, None] == number)) & real[:, None, :]
