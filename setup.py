@@ -22,6 +22,7 @@ setup(
         "matplotlib>=3.11,<4",
         "numpy>=2.4,<3",
         "pillow>=13,<14",
+        "rapidfuzz>=4.0,<5",
         "rdflib>=7.6,<8",
         "regex>=2026.12",
         "sacrebleu>=2.6,<3",
@@ -45,8 +46,9 @@ setup(
         ],
         # Unbounded, resolvers go back to ancient releases of Beam to keep the newest NumPy.
         "gnn": ["tensorflow-gnn>=1.0.3,<1.1", "apache-beam>=2.79"],
+        "metrics": ["nltk>=3.10,<4", "pycocoevalcap>=1.2,<2"],
         "jax": ["jax>=0.10,<0.12"],
-        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
+        "dev": ["hypothesis", "import-linter", "mypy", "pdoc", "pytest", "pytest-xdist", "ruff"],
         # The independent programs that the tests compare ours with, or read our files with.
         "reference": [
             "tensorboard>=2.22,<2.23",

@@ -1,41 +1,115 @@
-"""Scores for verbalising and extracting. All are percentages, apart from `variations`."""
+"""Scores for verbalising and extracting. docs/metrics.md defines each."""
 
+import itertools
+import logging
+import math
 import re
+from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
-from sacrebleu.metrics import BLEU
+from rapidfuzz.distance import Levenshtein
 
 from cyclekeras.data.corpus import Entry, Graph, Text, Triple, entities_of
-from cyclekeras.data.kit import Kit
-from cyclekeras.data.tokens import spell_entities
+from cyclekeras.data.kit import Kit, pad_rows
+from cyclekeras.data.linker import link
+from cyclekeras.data.piles import chunks, text_size
+from cyclekeras.data.tokens import spell_entities, tokenize
+from cyclekeras.data.webnlg import UNSEEN_CATEGORIES
+from cyclekeras.extras import MissingExtraError
+from cyclekeras.metrics import text_overlap
+from cyclekeras.metrics.text_overlap import challenge_bleu
 
-_REFERENCES = 3
+_OVERLAPS = {
+    "bleu": challenge_bleu,
+    "chrf_plus_plus": text_overlap.chrf_plus_plus,
+    "meteor_nltk": text_overlap.meteor,
+    "rouge_l": text_overlap.rouge_l,
+    "cider_d": text_overlap.cider,
+}
+
+Graphs = Sequence[Sequence[Triple]]
 
 
-def challenge_bleu(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> float:
-    """WebNLG 2017's BLEU: lower case, split at each non-word character, first three references."""
+def graph_text_scores(
+    model: Any,
+    entries: Sequence[Entry],
+    raw: bool = False,
+    draws: int = 10,
+    varied: int = 500,
+    seed: int = 0,
+    **options: Any,
+) -> dict[str, float]:
+    """Every score of a model that has `verbalize`, and may have `extract`, on paired entries.
 
-    def words(text: str) -> str:
-        return " ".join(re.sub(r"(\W)", r" \1 ", text.lower()).split())
+    Where the entries hold both WebNLG's seen and its unseen categories, each score comes again
+    with `_seen` and `_unseen` after its name. Scores whose extra is missing are left out.
 
-    columns = [
-        [words(texts[i]) if i < len(texts) else None for texts in references]
-        for i in range(_REFERENCES)
-    ]
-    scorer: Any = BLEU(tokenize="none", smooth_method="none", force=True)
-    return scorer.corpus_score([words(output) for output in outputs], columns).score
+    Args:
+        raw: Withhold each text's list of entities from `extract`.
+        draws: The draws of z for the variations. 0 leaves them out.
+        varied: The most graphs to vary, evenly spread over the entries.
+        options: For `verbalize`, when it writes the best texts.
+    """
+    graphs, rows = [entry.graph for entry in entries], range(len(entries))
+    outputs = [texts[0] for texts in model.verbalize(graphs, **options)]
+    found = {}
+    if hasattr(model, "extract"):
+        texts = [Text(text.text) if raw else text for entry in entries for text in entry.texts]
+        answers = iter(model.extract(texts))
+        found = {row: [next(answers) for _ in entries[row].texts] for row in rows}
+    drawn = {}
+    if draws and (stated := [row for row in rows if graphs[row]]):
+        chosen = stated[:: math.ceil(len(stated) / varied)]
+        drawn = dict(
+            zip(chosen, _draw(model, [graphs[r] for r in chosen], draws, seed), strict=True)
+        )
+    unavailable: dict[str, Exception] = {}
+
+    def scores_of(group: Sequence[int]) -> dict[str, float]:
+        written, theirs = [outputs[row] for row in group], [graphs[row] for row in group]
+        references = [[text.text for text in entries[row].texts] for row in group]
+        scores = {}
+        for name, score in _OVERLAPS.items():
+            try:
+                scores[name] = score(written, references)
+            except MissingExtraError as error:
+                unavailable[name] = error
+        scores["entity_coverage"] = entity_coverage(written, theirs)
+        scores["linked_entity_coverage"] = linked_entity_coverage(written, theirs)
+        if found:
+            ours = [triples for row in group for triples in found[row]]
+            truth = [graphs[row] for row in group for _ in found[row]]
+            scores["triple_f1"] = triple_f1(ours, truth)
+            scores["triple_macro_f1"] = triple_macro_f1(ours, truth)
+        if wordings := [drawn[row] for row in group if row in drawn]:
+            scores[f"variations_in_{draws}_draws"] = fmean(map(len, wordings))
+            scores["variation_edit_distance"] = variation_edit_distance(wordings)
+        return scores
+
+    scores = scores_of(rows)
+    unseen = [row for row in rows if entries[row].category in UNSEEN_CATEGORIES]
+    if 0 < len(unseen) < len(rows):
+        for suffix, group in ("seen", sorted(set(rows) - set(unseen))), ("unseen", unseen):
+            scores |= {f"{name}_{suffix}": value for name, value in scores_of(group).items()}
+    if unavailable:
+        cause = next(iter(unavailable.values()))
+        logging.getLogger(__name__).warning("Left out %s: %s", ", ".join(unavailable), cause)
+    return scores
 
 
-def triple_f1(found: Sequence[Sequence[Triple]], truth: Sequence[Sequence[Triple]]) -> float:
+def triple_f1(found: Graphs, truth: Graphs) -> float:
     """Micro F1 of whole triples, ignoring case, quotes, spaces and underscores."""
+    right, ours, theirs = _count_by_relation(found, truth)
+    return 200 * right.total() / max(1, ours.total() + theirs.total())
 
-    def keys(triples: Sequence[Triple]) -> set[tuple[str, ...]]:
-        return {tuple(re.sub(r'[\s_"]', "", part).lower() for part in t) for t in triples}
 
-    pairs = [(keys(ours), keys(theirs)) for ours, theirs in zip(found, truth, strict=True)]
-    return 200 * sum(len(a & b) for a, b in pairs) / max(1, sum(len(a) + len(b) for a, b in pairs))
+def triple_macro_f1(found: Graphs, truth: Graphs) -> float:
+    """The mean of `triple_f1` for each relation that the truth holds."""
+    right, ours, theirs = _count_by_relation(found, truth)
+    return sum(200 * right[r] / (ours[r] + theirs[r]) for r in theirs) / max(1, len(theirs))
 
 
 def entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
@@ -44,6 +118,29 @@ def entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
     names = (spell_entities(kit, kit.strings(entities_of(graph))) for graph in graphs)
     covered = [all(n in text for n in row) for text, row in zip(outputs, names, strict=True)]
     return 100 * float(np.mean(covered))
+
+
+def linked_entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
+    """The share of outputs in which `data.linker` finds every entity, also in other words."""
+    kit, covered = Kit(), 0
+    texts = [Text(text, entities_of(graph)) for text, graph in zip(outputs, graphs, strict=True)]
+    for chunk in chunks(texts, text_size):
+        names, slots = kit.unique(pad_rows([texts[i].entities for i in chunk], "", object))
+        mentions = link(kit, tokenize(kit, kit.strings([outputs[i] for i in chunk])), names, slots)
+        rows = zip(chunk, mentions.entity, strict=True)
+        covered += sum(set(range(len(texts[i].entities))) <= set(row) for i, row in rows)
+    return 100 * covered / len(texts)
+
+
+def variation_edit_distance(wordings: Sequence[Sequence[str]]) -> float:
+    """The mean edit distance, in tokens, between two texts of a graph that has several."""
+    tokens = [[*map(text_overlap.words, set(texts))] for texts in wordings]
+    means = [
+        fmean(itertools.starmap(Levenshtein.distance, itertools.combinations(texts, 2)))
+        for texts in tokens
+        if len(texts) > 1
+    ]
+    return fmean(means) if means else 0.0
 
 
 def paired_scores(model: Any, entries: Sequence[Entry]) -> dict[str, float]:
@@ -70,5 +167,21 @@ def unpaired_scores(model: Any, graphs: Sequence[Graph]) -> dict[str, float]:
 
 def variations(model: Any, graphs: Sequence[Graph], draws: int = 10, seed: int = 0) -> float:
     """The mean number of distinct best texts over `draws` draws of z from the prior."""
+    return fmean(map(len, _draw(model, graphs, draws, seed)))
+
+
+def _draw(model: Any, graphs: Sequence[Graph], draws: int, seed: int) -> list[list[str]]:
+    """The distinct texts of each graph. A model's first text is at the mean of z, not a draw."""
     written = model.verbalize(graphs, draws + 1, seed, distinct=False)
-    return float(np.mean([len(set(texts[1:])) for texts in written]))
+    return [sorted(set(texts[1:])) for texts in written]
+
+
+def _count_by_relation(found: Graphs, truth: Graphs) -> list[Counter[str]]:
+    """The triples that are right, those found, and those that are true."""
+
+    def keys(triples: Sequence[Triple]) -> set[tuple[str, ...]]:
+        return {tuple(re.sub(r'[\s_"]', "", part).lower() for part in t) for t in triples}
+
+    pairs = [(keys(ours), keys(theirs)) for ours, theirs in zip(found, truth, strict=True)]
+    kinds = [a & b for a, b in pairs], [a for a, _ in pairs], [b for _, b in pairs]
+    return [Counter(triple[1] for triples in kind for triple in triples) for kind in kinds]

@@ -1,0 +1,81 @@
+"""Scores of texts against references, each computed by the library that defines its variant.
+
+All read lower-case text, split at each non-word character as the WebNLG 2017 challenge does.
+"""
+
+import re
+import types
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, TypeAlias
+
+from sacrebleu.metrics import BLEU, CHRF
+
+from cyclekeras.extras import require
+
+References: TypeAlias = Sequence[Sequence[str]]
+
+_BLEU_REFERENCES = 3
+
+
+def challenge_bleu(outputs: Sequence[str], references: References) -> float:
+    """WebNLG 2017's BLEU: lower case, split at each non-word character, first three references."""
+    scorer = BLEU(tokenize="none", smooth_method="none", force=True)
+    return _corpus_score(scorer, outputs, [texts[:_BLEU_REFERENCES] for texts in references])
+
+
+def chrf_plus_plus(outputs: Sequence[str], references: References) -> float:
+    """sacreBLEU's chrF++ of the corpus: character 6-grams, word 2-grams, beta 2."""
+    return _corpus_score(CHRF(word_order=2), outputs, references)
+
+
+def meteor(outputs: Sequence[str], references: References) -> float:
+    """NLTK's METEOR, times 100, with exact and Porter-stem matches but no synonyms.
+
+    It is the mean over the texts, and not on the scale of METEOR 1.5. Needs the extra `metrics`.
+    """
+    score = require("nltk.translate.meteor_score", "metrics").meteor_score
+    no_synonyms = types.SimpleNamespace(synsets=lambda word: ())
+    return 100 * fmean(
+        score([*map(words, texts)], words(output), wordnet=no_synonyms)
+        for output, texts in zip(outputs, references, strict=True)
+    )
+
+
+def rouge_l(outputs: Sequence[str], references: References) -> float:
+    """COCO's ROUGE-L, times 100: the F-measure with beta 1.2. Needs the extra `metrics`."""
+    scorer = require("pycocoevalcap.rouge.rouge", "metrics").Rouge()
+    return 100 * _coco_score(scorer, outputs, references)
+
+
+def cider(outputs: Sequence[str], references: References) -> float:
+    """COCO's CIDEr-D, from 0 to 10, weighted by these references. Needs the extra `metrics`."""
+    scorer = require("pycocoevalcap.cider.cider", "metrics").Cider()
+    # It fails where no reference holds a word.
+    worded = any(words(text) for texts in references for text in texts)
+    return _coco_score(scorer, outputs, references) if worded else 0.0
+
+
+def words(text: str) -> list[str]:
+    """The challenge's tokens."""
+    return re.sub(r"(\W)", r" \1 ", text.lower()).split()
+
+
+def _spaced(text: str) -> str:
+    return " ".join(words(text))
+
+
+def _corpus_score(scorer: Any, outputs: Sequence[str], references: References) -> float:
+    if len(outputs) != len(references):
+        raise ValueError(f"{len(outputs)} outputs, but {len(references)} lists of references.")
+    columns = [
+        [_spaced(texts[i]) if i < len(texts) else None for texts in references]
+        for i in range(max(map(len, references)))
+    ]
+    return scorer.corpus_score([*map(_spaced, outputs)], columns).score
+
+
+def _coco_score(scorer: Any, outputs: Sequence[str], references: References) -> float:
+    rows = list(enumerate(zip(outputs, references, strict=True)))
+    wanted = {row: [*map(_spaced, texts)] for row, (_, texts) in rows}
+    return float(scorer.compute_score(wanted, {row: [_spaced(text)] for row, (text, _) in rows})[0])
