@@ -17,6 +17,7 @@ setup(
     install_requires=[
         "absl-py>=2.5,<3",
         "defusedxml>=0.7,<0.8",
+        "filelock>=4.7,<5",
         "jinja2>=3.1,<4",
         "keras>=3.15,<3.17",
         "matplotlib>=3.11,<4",
@@ -28,6 +29,7 @@ setup(
         "sacrebleu>=2.6,<3",
         "scikit-learn>=1.9,<2",
         "scipy>=1.17,<2",
+        "tensorboard>=2.22,<2.23",
         "tensorflow>=2.22,<2.23",
         "tensorflow-probability>=0.25,<0.26",
         "tqdm>=4.70,<5",
@@ -51,7 +53,6 @@ setup(
         "dev": ["hypothesis", "import-linter", "mypy", "pdoc", "pytest", "pytest-xdist", "ruff"],
         # The independent programs that the tests compare ours with, or read our files with.
         "reference": [
-            "tensorboard>=2.22,<2.23",
             "tensorflow-serving-api>=2.21,<3",
             "torch==2.13.0",
             "transformers>=5.27,<6",
