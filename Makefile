@@ -8,7 +8,7 @@ PYTEST = -m pytest -q -n 2 --dist loadfile
 export UV_SYSTEM_CERTS = 1
 INSTALL = $(UV) pip install -q $(addprefix --find-links ,$(PIP_FIND_LINKS))
 
-.PHONY: demo test test-slow test-jax lint
+.PHONY: demo test test-slow test-jax lint api dist
 
 demo: $(VENV)/installed
 	$(VENV)/bin/cyclekeras demo --out runs/demo
@@ -27,6 +27,17 @@ lint: $(VENV)/installed
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+	npx --yes @bazel/buildifier@8.2.1 -mode=check -lint=warn BUILD MODULE.bazel
+
+# The reference, from the docstrings of the public names and of their base classes.
+api: $(VENV)/installed
+	$(VENV)/bin/pdoc --docformat google -o build/api cyclekeras cyclekeras.backend \
+		cyclekeras.errors cyclekeras.models.latent_model cyclekeras.models.prior_free
+
+# The sdist, and the wheel built from it.
+dist: | $(UV)
+	rm -rf dist
+	$(UV) build -q --python $(PYTHON)
 
 $(UV):
 	$(PYTHON) -m venv $(VENV)-uv
@@ -35,7 +46,7 @@ $(UV):
 # With every extra for TensorFlow, which means the oldest Keras that is supported.
 $(VENV)/installed: setup.py | $(UV)
 	$(PYTHON) -m venv --without-pip $(VENV)
-	$(INSTALL) -p $(VENV) -e ".[dev,t5,gnn,reference]"
+	$(INSTALL) -p $(VENV) -e ".[dev,t5,gnn,metrics,reference]"
 	touch $@
 
 # Without TensorFlow, and on the newest Keras.

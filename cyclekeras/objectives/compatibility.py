@@ -63,6 +63,7 @@ def compatibility(
     x = ops.convert_to_tensor(x)
     draw_seed, probe_seed = split_seed(seed)
     posterior = encoder(x)
+    x = ops.cast(x, keras.backend.standardize_dtype(posterior.dtype))
     side = _flow_side if isinstance(posterior, SylvesterDistribution) else _plain_side
     posterior, z, mixed_derivative = side(encoder, posterior, x, draw_seed, form == "base_noise")
 
