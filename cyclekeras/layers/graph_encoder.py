@@ -105,8 +105,7 @@ class GraphEncoder(Network):
         for layer in self.stack:
             nodes = layer(nodes, adjacency)
         due = ops.concatenate([named, novel], axis=1)
-        leads_to = ops.arange(ops.shape(due)[1])[:, None] == targets[:, None, :]
-        return {"nodes": nodes, "real": real, "due": due, "targets": targets, "leads_to": leads_to}
+        return {"nodes": nodes, "real": real, "due": due, "targets": targets}
 
     def _adjacency(self, sources: Tensor, targets: Tensor, real: Tensor, entities: Any) -> Tensor:
         """Who listens to whom, in the form that the layers of the stack take."""

@@ -9,6 +9,7 @@ from cyclekeras.backend import register
 from cyclekeras.data.corpus import Graph, as_graph
 from cyclekeras.data.kit import Kit
 from cyclekeras.data.tokens import spell_entities, spell_relations
+from cyclekeras.errors import InputError
 
 
 @register
@@ -28,6 +29,9 @@ class RuleBased(keras.Model):
     def predict(self, x: Sequence[Any], **_: Any) -> list[str]:
         """The text for each graph."""
         return [_write(as_graph(graph)) for graph in x]
+
+    def export(self, *args: Any, **kwargs: Any) -> None:
+        raise InputError("RuleBased is a baseline for comparison, and cannot be exported")
 
 
 def _write(graph: Graph) -> str:

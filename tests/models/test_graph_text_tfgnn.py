@@ -36,12 +36,8 @@ def with_gat():
         gat = gat_v2.GATv2HomGraphUpdate(
             num_heads=2, per_head_channels=4, receiver_tag=tfgnn.TARGET
         )
-    model = ck.models.GraphTextPreset(width=8, heads=2, latent=0, tagger=False).build(TEXTS, GRAPHS)
-    dense = model.graph_encoder
-    encoder = ck.layers.TFGNNEncoder(dense.words, dense.relations, 8, updates=[gat])
-    config = model.get_config() | {"graph_encoder": keras.saving.serialize_keras_object(encoder)}
-    model = type(model).from_config(config)
-    return model, model.graph_encoder.updates[0].update
+    preset = ck.models.GraphTextPreset(width=8, heads=2, latent=0, tagger=False)
+    return preset.build(TEXTS, GRAPHS, updates=[gat]), gat
 
 
 def train_under_xla(model):
@@ -71,3 +67,18 @@ def test_a_users_gatv2_trains_under_xla_reloads_and_exports(tmp_path, new_proces
     graph = ck.data.piles.encode_graphs(model.codec, GRAPHS[:3])[0]
     np.testing.assert_allclose(reloaded, model.graph_encoder(graph)["nodes"], atol=1e-5)
     assert_export_agrees(model, tmp_path / "1")
+
+
+@pytest.mark.slow
+def test_the_preset_trains_under_xla_in_all_its_shapes_reloads_and_exports(tmp_path):
+    preset = ck.models.GraphTextPreset(width=8, heads=2, latent=2, graph_encoder="tfgnn")
+    model = preset.build(TEXTS, GRAPHS)
+    model.compile(keras.optimizers.Adam(0.01), jit_compile=True)
+    history = model.fit(TEXTS, GRAPHS, batch_size=4, epochs=3, steps_per_epoch=20, verbose=0)
+    assert history.history["x_cycle"][-1] < history.history["x_cycle"][0]
+
+    model.save(tmp_path / "model.keras")
+    reloaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert isinstance(reloaded.graph_encoder, ck.layers.TFGNNEncoder)
+    assert reloaded.predict(GRAPHS) == model.predict(GRAPHS)
+    assert_export_agrees(reloaded, tmp_path / "1")
