@@ -62,3 +62,25 @@ def new_process():
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    """A KerasHub preset folder: a small untrained T5, with pieces for the generated corpus."""
+    import io
+
+    import keras_hub
+    import sentencepiece
+
+    from cyclekeras.data import toy_corpus
+
+    folder, proto = str(tmp_path_factory.mktemp("t5")), io.BytesIO()
+    texts = (text.text for entry in toy_corpus(500) for text in entry.texts)
+    special = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1, "minloglevel": 2}
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=texts, model_writer=proto, vocab_size=250, character_coverage=1, **special
+    )
+    keras.utils.set_random_seed(0)
+    keras_hub.models.T5Backbone(250, 1, 4, 48, 96).save_to_preset(folder)
+    keras_hub.models.T5Tokenizer(proto.getvalue()).save_to_preset(folder)
+    return folder
