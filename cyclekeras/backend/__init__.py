@@ -2,6 +2,7 @@
 
 from cyclekeras.backend.choice import framework
 from cyclekeras.backend.config import Configurable, register
+from cyclekeras.backend.resumable import Place
 from cyclekeras.backend.seeds import as_seed, split_seed
 from cyclekeras.backend.types import Distribution, Seed, Shape, Tensor
 
@@ -9,7 +10,9 @@ tfp = framework.tfp
 tfd = tfp.distributions
 Trainer = framework.Trainer
 as_pipeline = framework.as_pipeline
+cluster_scope = framework.cluster_scope
 compiled = framework.compiled
+current_workers = framework.current_workers
 fold = framework.fold
 grad = framework.grad
 scan = framework.scan
@@ -19,13 +22,16 @@ while_loop = framework.while_loop
 __all__ = [
     "Configurable",
     "Distribution",
+    "Place",
     "Seed",
     "Shape",
     "Tensor",
     "Trainer",
     "as_pipeline",
     "as_seed",
+    "cluster_scope",
     "compiled",
+    "current_workers",
     "fold",
     "grad",
     "register",

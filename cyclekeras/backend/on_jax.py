@@ -1,13 +1,20 @@
 """The backend on JAX. `on_tensorflow` documents these functions."""
 
+import contextlib
+import functools
+import itertools
+import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
 import keras
 
+from cyclekeras.backend.resumable import Resumable
 from cyclekeras.backend.types import Tensor
+from cyclekeras.backend.workers import Workers
+from cyclekeras.errors import InputError
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)
@@ -22,6 +29,13 @@ __all__ = ["tfp"]
 split = jax.random.split
 vjp = jax.vjp
 while_loop = jax.lax.while_loop
+current_workers = Workers
+
+
+def cluster_scope() -> contextlib.AbstractContextManager[None]:
+    if os.environ.get("TF_CONFIG"):
+        raise InputError("TF_CONFIG needs KERAS_BACKEND=tensorflow; unset one or the other")
+    return contextlib.nullcontext()
 
 
 def grad(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
@@ -66,7 +80,7 @@ class _Listed(keras.utils.PyDataset):
         return self.batches[index]
 
 
-def as_pipeline(batches: Iterator[Any] | list[Any], varying: bool = False) -> Any:
+def as_pipeline(batches: Iterable[Any], varying: bool = False) -> Any:
     if isinstance(batches, list):
         return _Listed(batches)
     # Keras takes a generator, but no other kind of iterator, and only tuples from it.
@@ -77,12 +91,36 @@ def _values(variables: Sequence[keras.Variable]) -> list[Tensor]:
     return [variable.value for variable in variables]
 
 
+def _idle(state: Any, data: Any) -> tuple[dict[str, Tensor], Any]:
+    return {}, state
+
+
 def _assign(variables: Sequence[keras.Variable], values: Sequence[Tensor]) -> None:
     for variable, value in zip(variables, values, strict=True):
         variable.assign(value)
 
 
-class Trainer(keras.Model):
+class Trainer(Resumable):
+    _compiling = Resumable.replica_scope
+
+    def _symbolic_build(self, *args: Any, **kwargs: Any) -> None:
+        self._remember(kwargs.get("iterator"))  # Keras 3.15
+        super()._symbolic_build(*args, **kwargs)
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        self._remember(iterator)  # Keras 3.16
+        super()._maybe_symbolic_build(iterator, data_batch)
+
+    def _discarder(self) -> Callable[[Any], Any]:
+        # The iterator may hand over one batch at a time, or all of an execution's.
+        return functools.partial(self._make_function(_idle), ())
+
+    def _unless_used_up(self, steps: Iterator[Any]) -> Iterator[Any]:
+        """Keras's loop fails on an epoch without a step."""
+        first, last, batches = next(steps)
+        batches = itertools.chain([next(batches)], batches)
+        return itertools.chain([(first, last, batches)], ((*step[:2], batches) for step in steps))
+
     def train_step(self, state: Any, data: Any) -> tuple[dict[str, Tensor], Any]:
         return self._statelessly(self._learn, state, data, self.optimizer.variables)
 

@@ -1,16 +1,21 @@
 """The backend on TensorFlow. `on_jax` has the same functions; they are documented here."""
 
+import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 import tensorflow_probability as tfp
 
+from cyclekeras.backend import strategies
+from cyclekeras.backend.resumable import Resumable
+from cyclekeras.backend.strategies import cluster_scope, current_workers
 from cyclekeras.backend.types import Tensor
+from cyclekeras.backend.workers import Workers
 
-__all__ = ["tfp"]
+__all__ = ["cluster_scope", "current_workers", "tfp"]
 
 _ZERO = tf.UnconnectedGradients.ZERO
 
@@ -97,14 +102,14 @@ def _specs(example: Any, varying: bool) -> Any:
     )
 
 
-def as_pipeline(batches: Iterator[Any] | list[Any], varying: bool = False) -> Any:
+def as_pipeline(batches: Iterable[Any], varying: bool = False) -> Any:
     """Make nests of NumPy arrays fit for `fit`. With `varying`, any axis may change its size.
 
     Keras would infer fixed sizes from the first two batches, and fail on a later one. A list
     can be gone through again, as validation data must.
     """
-    first = next(iter(batches))
-    source = batches if isinstance(batches, list) else itertools.chain([first], batches)
+    first = next(rest := iter(batches))
+    source = batches if isinstance(batches, list) else itertools.chain([first], rest)
     dataset = tf.data.Dataset.from_generator(
         lambda: source, output_signature=_specs(first, varying)
     )
@@ -116,11 +121,60 @@ def as_pipeline(batches: Iterator[Any] | list[Any], varying: bool = False) -> An
     return dataset.prefetch(2).with_options(options)
 
 
-class Trainer(keras.Model):
+class Trainer(Resumable):
     """Runs a model's `_learn` and `_assess`, which assign to variables, as its Keras steps."""
 
     varying_shapes = False
     """Whether batches differ in shape. Keras would trace again as it met each free axis."""
+
+    @property
+    def workers(self) -> Workers:
+        return strategies.workers_of(self.distribute_strategy)
+
+    def replica_scope(self) -> contextlib.AbstractContextManager[Any]:
+        strategy = self._distribute_strategy
+        return super().replica_scope() if strategy is None else strategy.scope()
+
+    @contextlib.contextmanager
+    def _compiling(self) -> Iterator[None]:
+        """Wraps the making of the optimizer and the metrics."""
+        if self._distribute_strategy is None:
+            yield
+            return
+        with self.replica_scope(), tf.variable_creator_scope(strategies.unshared):
+            yield
+        # The gradients that it gets are already the same on every replica.
+        optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        optimizer._all_reduce_sum_gradients = list
+
+    def _resolve_auto_jit_compile(self) -> bool:
+        # Keras gives up XLA under a strategy. Ours compiles each replica's share on its own.
+        if self._distribute_strategy is not None and tf.config.list_physical_devices("GPU"):
+            return all(layer.supports_jit for layer in self._flatten_layers())
+        return super()._resolve_auto_jit_compile()
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """Under a strategy Keras would use up a batch here. The first step builds instead."""
+        self._remember(iterator)
+
+    def _make_function(self, step: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        if self._distribute_strategy is None:
+            return super()._make_function(step)
+
+        def prepare(data: Any) -> None:
+            with self.replica_scope():
+                self._build_outside_graph(data, training=step == self.train_step)
+
+        return strategies.step_function(
+            self.distribute_strategy, step, prepare, self.steps_per_execution, self.run_eagerly
+        )
+
+    def _over_replicas(self, compute: Any, data: Any) -> tuple[Any, Tensor]:
+        if self._distribute_strategy is None:
+            return super()._over_replicas(compute, data)
+        if self.jit_compile:
+            compute = tf.function(compute, jit_compile=True, autograph=False)
+        return strategies.replica_mean(compute, data, self.seed_states)
 
     def make_train_function(self, force: bool = False) -> None:
         if force or self.train_function is None:
@@ -136,8 +190,8 @@ class Trainer(keras.Model):
         """Read the iterator inside the graph, which then has the pipeline's declared shapes."""
         if not self.varying_shapes or self.run_eagerly or self.jit_compile:
             return function
-        if self.steps_per_execution > 1:  # Then Keras does so itself.
-            return function
+        if self.steps_per_execution > 1 or self._distribute_strategy is not None:
+            return function  # These do so themselves.
         return tf.function(lambda iterator: function([iterator.get_next()]), autograph=False)
 
     def train_step(self, data: Any) -> dict[str, Tensor]:

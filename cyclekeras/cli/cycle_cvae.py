@@ -1,21 +1,25 @@
 """The commands of CycleCVAE and CycleBase."""
 
 import dataclasses
+import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cyclekeras.cli.flags import Flags, budget_from, with_settings
+from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
+from cyclekeras.data.array_shards import ArraySpool, read_array_shards, read_y_shards
 from cyclekeras.data.arrays import Array, check_output, read_array, write_array
 from cyclekeras.data.digit_tiles import DIGITS, digit_tiles, labelled_digit_tiles
+from cyclekeras.data.streams import Stream, is_pattern
 from cyclekeras.data.y_side import class_indices, class_names, read_y
-from cyclekeras.errors import InputError
+from cyclekeras.errors import InputError, located
 from cyclekeras.layers.column_scaling import ColumnScaling
 from cyclekeras.metrics.digit_tiles import best_relabelling, score_digit_tiles
 from cyclekeras.metrics.panels import save_picture_panels
-from cyclekeras.metrics.pictures import save_image_grid
-from cyclekeras.models.cycle_base import CycleBase
+from cyclekeras.metrics.pictures import save_image_grid, save_scatter
+from cyclekeras.models.cycle_base import CycleBase, checked_rows
 from cyclekeras.models.cycle_cvae import CycleCVAE
 from cyclekeras.models.cycle_preset import DIGIT_TILES, DIGIT_TILES_STEPS, CyclePreset
 from cyclekeras.theory import active_dimensions
@@ -32,11 +36,19 @@ _DIAGNOSED_ROWS = 2048
 
 
 class Sides(NamedTuple):
-    """Two unpaired collections. For labels, `y` holds indices and `y_form` the classes' names."""
+    """Two unpaired collections. For labels, `y` holds indices and `y_form` the classes' names.
+
+    With `spools`, which hold all the rows, `x` and `y` are samples.
+    """
 
     x: Array
     y: np.ndarray
     y_form: Array | list[str]
+    spools: tuple[ArraySpool, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(*self.spools or (self.x.values, self.y))
 
 
 def train(name: str, flags: Flags) -> dict[str, Any]:
@@ -48,12 +60,11 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     else:
         raise InputError(f"{name} trains on --data {TILES}, or on --x FILE with --y FILE")
     budget = budget_from(flags, steps=steps)
-    return _train(Run(flags.out), source, with_settings(preset, flags), budget, flags.seed)
+    return _train(run_from(flags), source, with_settings(preset, flags), budget, flags.seed)
 
 
 def demo(out: Path) -> dict[str, Any]:
-    run = Run(out / TILES)
-    run.model_path.unlink(missing_ok=True)  # A second demo replaces the first.
+    run = Run(out / TILES, overwrite=True)
     scores = _train(run, {"data": TILES}, DIGIT_TILES, Budget(steps=_DEMO_STEPS), seed=0)
     return {**scores, "picture": str(run.folder / "samples.png")}
 
@@ -61,7 +72,7 @@ def demo(out: Path) -> dict[str, Any]:
 def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
     settings = run.settings
     model, sides = run.load(), _read(settings, settings["preset"]["y_kind"])
-    if fingerprint(sides.x.values, sides.y) != settings["fingerprint"]:
+    if sides.fingerprint != settings["fingerprint"]:
         raise InputError("the files that this run was trained on have changed", run.folder)
     model.compile()
     return _scores(model, sides, settings, flags.seed)
@@ -74,7 +85,7 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
         given = np.asarray(read_y(flags.given, "labels", model.class_names))
         y = class_indices(given, model.class_names, flags.given)
     elif flags.given is not None:
-        y = _rows_like(flags.given, model.y_given_x.event_shape, model.y_scaling)
+        y = _rows(flags.given, "y", model.y_given_x.event_shape, model.y_scaling)
         given = np.arange(1, len(y) + 1)
     elif model.has_labels:
         shares = np.array(run.settings["label_counts"]) / sum(run.settings["label_counts"])
@@ -94,7 +105,7 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
 def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
     """Write z for each row. A table also gets the row's y."""
     out, model = check_output(flags.out), run.load()
-    x = _rows_like(file, model.decoder.event_shape, model.x_scaling)
+    x = _rows(file, "x", model.decoder.event_shape, model.x_scaling)
     z = model.encode(x) if isinstance(model, CycleCVAE) else np.zeros((len(x), 0))
     columns = [f"z{index + 1}" for index in range(z.shape[1])]
     if out.suffix.lower() == ".npy":
@@ -116,52 +127,83 @@ def _train(
 ) -> dict[str, Any]:
     sides = _read(source, preset.y_kind)
     settings: dict[str, Any] = {"model": "cycle-cvae", **source, "seed": seed}
-    settings |= {"preset": vars(preset), "fingerprint": fingerprint(sides.x.values, sides.y)}
+    settings |= {"preset": vars(preset), "fingerprint": sides.fingerprint}
+    settings["columns"] = [sides.x.columns, getattr(sides.y_form, "columns", sides.y_form)]
     if isinstance(sides.y_form, list):
         settings["label_counts"] = np.bincount(sides.y).tolist()
     model: Any = run.start(settings, budget, lambda: preset.build(sides.x, sides.y_form, seed))
-    batches = model.batches(sides.x.values, sides.y, preset.batch_size, seed=seed)
+    steps = math.ceil(max(map(len, sides.spools or (sides.x, sides.y))) / preset.batch_size)
     compared = "data" in source and preset.latent_size > 0
-    run.fit(model, batches.endless(), budget, len(batches), reserve_seconds=20 if compared else 8)
+    batches = _batches(model, sides, preset.batch_size, seed)
+    run.fit(model, batches, budget, steps, reserve_seconds=20 if compared else 8)
     run.finish(model)
 
     scores = _scores(model, sides, settings, seed)
-    shape = sides.x.values.shape
+    _save_pictures(model, sides, seed, run.folder)
     if compared:
         scores["cycle_base"] = _compare_with_base(model, sides, preset, seed, run.folder)
-    elif len(shape) == 4 and shape[-1] in (1, 3):
-        drawn = model.sample(np.unique(sides.y, axis=0)[:_SHOWN_ROWS], _SHOWN_DRAWS, seed)
-        save_image_grid(run.folder / "samples.png", drawn.reshape(-1, *shape[1:]), _SHOWN_DRAWS)
     return run.record_metrics(scores)
+
+
+def _batches(model: CycleBase, sides: Sides, size: int, seed: int) -> Iterable[Any]:
+    def of_windows(x: Array, y: Array, seed: int) -> Iterator[Any]:
+        rows = y.values if y.labels is None else class_indices(y.labels, model.class_names or [])
+        return model.batches(x.values, rows, size, seed=seed).endless()
+
+    if sides.spools:
+        return Stream(sides.spools, size, of_windows, seed)
+    return model.batches(sides.x.values, sides.y, size, seed=seed).endless()
 
 
 def _read(source: dict[str, Any], y_kind: str) -> Sides:
     if "data" in source:
         pictures, labels = digit_tiles()
         return Sides(Array(pictures), labels, [str(label) for label in labels])
-    x, y = read_array(source["x"]), read_y(source["y"], y_kind)
+    x: Array
+    spools: tuple[ArraySpool, ...] = ()
+    if is_pattern(source["x"]) or is_pattern(source["y"]):
+        spools = read_array_shards(source["x"]), read_y_shards(source["y"], y_kind)
+        x, sample = (spool.split()[0] for spool in spools)
+        y = sample if sample.labels is None else sample.labels
+    else:
+        x, y = read_array(source["x"]), read_y(source["y"], y_kind)
     for side, rows in (("x", x), ("y", y)):
         if len(rows) < 2:
             raise InputError("one row is too few to learn from", source[side])
     if isinstance(y, Array):
-        return Sides(x, y.values, y)
+        return Sides(x, y.values, y, spools)
     classes = class_names(y)
     if len(classes) < 2:
         raise InputError("needs at least two different labels", source["y"])
-    return Sides(x, class_indices(y, classes), classes)
+    return Sides(x, class_indices(y, classes), classes, spools)
 
 
-def _rows_like(path: str, shape: tuple[int, ...], scaling: ColumnScaling | None) -> np.ndarray:
-    """A file's rows, with named columns in the order of training."""
-    array = read_array(path)
-    values, trained = array.values, scaling.columns if scaling else None
-    if trained and array.columns and array.columns != trained:
-        if missing := [name for name in trained if name not in array.columns]:
-            raise InputError(f"has no column {missing[0]!r}, which training had", path)
-        values = values[:, [array.columns.index(name) for name in trained]]
-    if values.shape[1:] != tuple(shape):
-        raise InputError(f"has rows of shape {values.shape[1:]}, but training had {shape}", path)
-    return values
+def _rows(
+    path: str, name: str, shape: tuple[int, ...], scaling: ColumnScaling | None
+) -> np.ndarray:
+    values = read_array(path, columns=scaling.columns if scaling else None).values
+    with located(path):
+        return checked_rows(values, name, shape)
+
+
+def _some(rows: np.ndarray, seed: int) -> np.ndarray:
+    return rows[np.random.default_rng(seed).permutation(len(rows))[:_DIAGNOSED_ROWS]]
+
+
+def _save_pictures(model: CycleBase, sides: Sides, seed: int, folder: Path) -> None:
+    x = _some(sides.x.values, seed)
+    if isinstance(model, CycleCVAE):
+        labels = {"z": model.infer(x)} if model.has_labels else None
+        save_scatter(folder / "latent.png", {"z": model.encode(x)}, labels)
+    if x.ndim == 4 and x.shape[-1] in (1, 3):
+        drawn = model.sample(np.unique(sides.y, axis=0)[:_SHOWN_ROWS], _SHOWN_DRAWS, seed)
+        save_image_grid(folder / "samples.png", drawn.reshape(-1, *x.shape[1:]), _SHOWN_DRAWS)
+    elif x.ndim == 2:
+        y = np.resize(_some(sides.y, seed), (len(x), *sides.y.shape[1:]))
+        panels = {"data": x, "samples": model.sample(y, 1, seed, noise=True)[:, 0]}
+        if model.x_scaling and x.shape[1] > 2:
+            panels = {name: model.x_scaling.standardize(rows) for name, rows in panels.items()}
+        save_scatter(folder / "samples.png", panels, same_axes=True)
 
 
 def _scores(model: CycleBase, sides: Sides, settings: dict[str, Any], seed: int) -> dict[str, Any]:
@@ -176,7 +218,7 @@ def _scores(model: CycleBase, sides: Sides, settings: dict[str, Any], seed: int)
                 for index, name in enumerate(sides.y_form)
             }
     if isinstance(model, CycleCVAE):
-        rows = x[np.random.default_rng(seed).permutation(len(x))[:_DIAGNOSED_ROWS]]
+        rows = _some(x, seed)
         scores["active_dimensions"] = active_dimensions(model.posterior, rows, seed=seed).count
     return scores
 

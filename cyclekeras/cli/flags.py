@@ -10,7 +10,7 @@ from absl import flags
 from cyclekeras.errors import InputError
 
 if TYPE_CHECKING:
-    from cyclekeras.training.run import Budget
+    from cyclekeras.training.run import Budget, Run
 
 Flags = flags.FlagValues
 Preset = TypeVar("Preset")
@@ -43,7 +43,12 @@ def define_flags() -> Flags:
     }.items():
         flags.DEFINE_integer(name, default, description, least, flag_values=values)
     flags.DEFINE_float("minutes", None, "End the whole command in this time.", flag_values=values)
+    flags.DEFINE_float(
+        "checkpoint_seconds", None, "The time between checkpoints.", 0, flag_values=values
+    )
     for name, description in {
+        "overwrite": "Start again, whatever run --out holds.",
+        "resume_anyway": "Resume although the data, the budget or the settings differ.",
         "halves": "WebNLG's 50%:50% split instead of 100%:100%.",
         "raw": "Ignore the entity lists that come with texts.",
         "faithful": "Rank the texts by their round trip, and print each one's score.",
@@ -72,6 +77,17 @@ def budget_from(values: Flags, **default: Any) -> "Budget":
     given = {name: values[name].value for name in ("epochs", "steps", "minutes")}
     given = {name: value for name, value in given.items() if value is not None}
     return Budget(**(given or default), started=_STARTED)
+
+
+def run_from(values: Flags) -> "Run":
+    """The run that `train` writes, with what the flags allow it to do."""
+    from cyclekeras.training.run import Run
+
+    chosen = [name for name in values if values[name].present]
+    chosen += [assignment.partition("=")[0] for assignment in values.set]
+    return Run(
+        values.out, values.overwrite, values.resume_anyway, values.checkpoint_seconds, chosen
+    )
 
 
 def with_settings(preset: Preset, values: Flags) -> Preset:

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import as_seed
-from cyclekeras.cli.flags import Flags, budget_from, with_settings
+from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
 from cyclekeras.data.array_sets import NAMES, load_split, shuffled_batches
+from cyclekeras.data.array_shards import Sample, load_sharded_split
 from cyclekeras.data.arrays import (
     TABLE_SUFFIXES,
     Array,
@@ -21,12 +23,12 @@ from cyclekeras.data.arrays import (
     read_labels,
     write_array,
 )
-from cyclekeras.errors import DivergenceError, InputError, located
+from cyclekeras.data.streams import Stream, is_pattern
+from cyclekeras.errors import InputError, located
 from cyclekeras.metrics.frechet import Features, classifier_features, fid, inception_features
 from cyclekeras.models.latent_model import LatentModel
 from cyclekeras.models.latent_presets import LatentPreset, is_images
 from cyclekeras.models.latent_report import diagnose, save_pictures, score_codes, score_samples
-from cyclekeras.training.recorder import save_atomically
 from cyclekeras.training.run import Budget, Run, fingerprint
 
 TABLE_STEPS = 8_000
@@ -53,16 +55,15 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     source = flags.data if flags.data in NAMES else str(Path(flags.data).absolute())
     # The label decides how the data is read, and the data which defaults apply.
     chosen = with_settings(LatentPreset(), flags)
-    rows, held_out = load_split(source, "dev", chosen.label or None, flags.seed)
+    rows, held_out = _read(source, "dev", chosen.label or None, flags.seed)
     defaults = LatentPreset.for_data(name, rows.values, chosen.preset)
     preset = with_settings(dataclasses.replace(defaults, conditional=bool(chosen.label)), flags)
     budget = budget_from(flags, steps=IMAGE_STEPS if is_images(rows.values) else TABLE_STEPS)
-    return _train(Run(flags.out), name, source, rows, held_out, preset, budget, flags.seed)
+    return _train(run_from(flags), name, source, rows, held_out, preset, budget, flags.seed)
 
 
 def demo(out: Path) -> dict[str, Any]:
-    run = Run(out / "pinwheel")
-    run.model_path.unlink(missing_ok=True)  # A second demo replaces the first.
+    run = Run(out / "pinwheel", overwrite=True)
     preset, budget = LatentPreset(**_DEMO_SETTINGS), Budget(steps=_DEMO_STEPS)
     scores = _train(run, "cygen", "pinwheel", *load_split("pinwheel"), preset, budget, seed=0)
     return {**scores, "picture": str(run.folder / "samples.png")}
@@ -71,8 +72,8 @@ def demo(out: Path) -> dict[str, Any]:
 def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
     settings, (model, drawing) = run.settings, _load(run, flags)
     label = settings["preset"]["label"] or None
-    rows, held_out = load_split(settings["data"], flags.split, label, settings["seed"])
-    if fingerprint(rows.values) != settings["fingerprint"]:
+    rows, held_out = _read(settings["data"], flags.split, label, settings["seed"])
+    if _fingerprint(rows) != settings["fingerprint"]:
         raise InputError("has changed since this run was trained on it", settings["data"])
     features = _features(drawing.features, rows) if is_images(rows.values) else None
     scores, samples = score_samples(model, held_out, flags.seed)
@@ -127,27 +128,32 @@ def _train(
     settings = {
         "model": name,
         "data": source,
-        "fingerprint": fingerprint(rows.values),
+        "fingerprint": _fingerprint(rows),
         "columns": rows.columns,
         "seed": seed,
         "preset": dataclasses.asdict(preset),
     }
+    if preset.conditional and rows.labels is not None:
+        settings["label_digest"] = fingerprint(rows.labels.tolist())
     model: Any = run.start(settings, budget, lambda: preset.build(name, rows, seed))
     images = is_images(rows.values)
     # What is left to do after training: the mixture, the samples and the pictures.
     reserve = min(60.0 if images else 20.0, 0.4 * 60 * (budget.minutes or 0))
-    x, labels = model.as_batch(rows.values, rows.labels)
-    size = min(preset.batch, len(rows))
-    batches = (
-        ({"scaled": x["scaled"][picks]}, *([] if labels is None else [labels[picks]]))
-        for picks in shuffled_batches(len(rows), size, seed)
-    )
+    count = len(rows.spool if isinstance(rows, Sample) else rows)
+    size = min(preset.batch, count)
+
+    def batches_of(part: Array, seed: int) -> Iterator[Any]:
+        x, labels = model.as_batch(part.values, part.labels)
+        return (
+            ({"scaled": x["scaled"][picks]}, *([] if labels is None else [labels[picks]]))
+            for picks in shuffled_batches(len(part), size, seed)
+        )
+
+    batches: Iterable[Any] = batches_of(rows, seed)
+    if isinstance(rows, Sample):
+        batches = Stream([rows.spool], size, batches_of, seed)
     model.fits_mixture_itself = False
-    try:
-        run.fit(model, batches, budget, math.ceil(len(rows) / size), reserve)
-    except DivergenceError as error:
-        save_atomically(model, run.checkpoint_path)
-        raise DivergenceError(f"{error} They are in {run.checkpoint_path}.") from None
+    run.fit(model, batches, budget, math.ceil(count / size), reserve)
     model.fit_mixture(rows.values, rows.labels)
     run.finish(model)
 
@@ -157,6 +163,18 @@ def _train(
     scores, samples = score_samples(model, held_out, seed)
     save_pictures(model, held_out, samples, run.folder)
     return run.record_metrics({"steps": int(model.optimizer.iterations), **scores})
+
+
+def _read(source: str, split: str, label: str | None, seed: int) -> tuple[Array, Array]:
+    if not is_pattern(source):
+        return load_split(source, split, label, seed)
+    if split != "dev":
+        raise InputError("shards have no test part; their held-out rows are --split dev", source)
+    return load_sharded_split(source, label)
+
+
+def _fingerprint(rows: Array) -> str:
+    return fingerprint(rows.spool if isinstance(rows, Sample) else rows.values)
 
 
 def _load(run: Run, flags: Flags) -> tuple[LatentModel, Drawing]:

@@ -47,7 +47,7 @@ COMMANDS = {
         f"Train or resume a model: {', '.join(FAMILIES)}.",
         "MODEL",
         "out",
-        "epochs steps minutes seed set",
+        "epochs steps minutes seed set overwrite resume_anyway checkpoint_seconds",
     ),
     "verbalize": Command("Write texts for graphs.", "RUN GRAPHS", "", "variations faithful seed"),
     "extract": Command("Find the triples in texts.", "RUN TEXTS"),
@@ -64,7 +64,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    """Results go to standard output as JSON. Bad input exits with 2, divergence with 1."""
+    """Results go to standard output as JSON. Bad input exits with 2, a failed run with 1."""
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words == ["help"] or {"-h", "--help"} & set(words):
         print(_usage())
@@ -82,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, absl_flags.Error, OSError, DivergenceError) as error:
         print(f"cyclekeras: {error}", file=sys.stderr)
-        sys.exit(1 if isinstance(error, DivergenceError) else 2)
+        sys.exit(1 if isinstance(error, DivergenceError | ConnectionError) else 2)
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -95,7 +95,9 @@ def _parse(words: list[str]) -> tuple[str, list[str], Flags]:
     command = COMMANDS[name]
     missing = any(flags[flag].value is None for flag in command.required.split())
     if missing or len(arguments) != len(command.arguments.split()):
-        raise InputError(f"usage: {_synopsis(name)}")
+        expanded = name == "train" and len(arguments) > 1
+        hint = "; put a pattern of shards in quotes, as in 'parts/*.csv'" if expanded else ""
+        raise InputError(f"usage: {_synopsis(name)}{hint}")
     allowed = f"{command.required} {command.optional}"
     if name == "train":
         if arguments[0] not in FAMILIES:
@@ -115,7 +117,10 @@ def _dispatch(name: str, arguments: list[str], flags: Flags) -> Any:
         modules = dict.fromkeys(family.module for family in FAMILIES.values())
         return {module: _module(module).demo(Path(flags.out)) for module in modules}
     if name == "train":
-        return _module(FAMILIES[arguments[0]].module).train(arguments[0], flags)
+        from cyclekeras.backend import cluster_scope
+
+        with cluster_scope():
+            return _module(FAMILIES[arguments[0]].module).train(arguments[0], flags)
 
     from cyclekeras.serving import export_next_version
     from cyclekeras.training import Run
@@ -145,7 +150,7 @@ def _usage() -> str:
     flags = define_flags()
     commands = [f"  {_synopsis(name)}\n      {c.summary}" for name, c in COMMANDS.items()]
     inputs = [f"  {name:<12}--{' --'.join(f.inputs.split())}" for name, f in FAMILIES.items()]
-    described = [f"  --{name:<15}{flags[name].help.splitlines()[0].rstrip('.;')}" for name in flags]
+    described = [f"  --{name:<20}{flags[name].help.splitlines()[0].rstrip('.;')}" for name in flags]
     return "\n".join(
         ["Commands:", *commands, "\nInputs of train:", *inputs, "\nFlags:", *described]
     )

@@ -111,12 +111,14 @@ class AffineCycleCVAE(CycleCVAE):
         seen = []
         for batch in batches:
             if not self.built:
-                self.build(batch[0].shape)
+                with self.replica_scope():
+                    self.build(batch[0].shape)
             seen.append([ops.convert_to_numpy(side) for side in self._scaled_batch(batch)])
             if len(seen) * len(batch[0]) >= _SEARCH_ROWS:
                 break
         x, y = (np.concatenate(side)[:_SEARCH_ROWS] for side in zip(*seen, strict=True))
-        self.y_given_x.head.set_weights(best_affine_match(x, y, self.tries, self.seed))
+        match = best_affine_match(x, y, self.tries, self.seed)
+        self.y_given_x.head.set_weights([self.workers.chiefs(weight) for weight in match])
 
     def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
         x, y = self._scaled_batch(data)

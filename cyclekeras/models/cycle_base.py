@@ -8,14 +8,17 @@ import numpy as np
 import numpy.typing as npt
 from keras import ops
 
-from cyclekeras.backend import Distribution, Seed, Shape, Tensor, as_seed, register, split_seed
-from cyclekeras.errors import InputError
+from cyclekeras.backend import Distribution, Seed, Shape, Tensor, register, split_seed
+from cyclekeras.backend.noise import draw, seeds_for
+from cyclekeras.backend.row_seeds import row_seeds
+from cyclekeras.data.arrays import require_finite
+from cyclekeras.errors import InputError, located
 from cyclekeras.layers.categorical import Categorical
 from cyclekeras.layers.column_scaling import ColumnScaling
 from cyclekeras.layers.conditional import Conditional
 from cyclekeras.objectives.cycle import Fork, x_cycle, y_cycle
 from cyclekeras.objectives.marginal import is_discrete, marginal_gap
-from cyclekeras.training.export import Endpoint
+from cyclekeras.training.export import SEEDS, Endpoint
 from cyclekeras.training.model import Model
 from cyclekeras.training.schedule import Schedule, value_at
 from cyclekeras.training.unpaired import UnpairedBatches, is_pipeline, zip_pipelines
@@ -152,7 +155,8 @@ class CycleBase(Model):
         if is_pipeline(x) or is_pipeline(y):
             return zip_pipelines(x, y)
         if not self.built:
-            self.build(np.shape(x))
+            with self.replica_scope():
+                self.build(np.shape(x))
         if seed is None:
             seed = int(np.random.randint(2**31)) if training else 0
         size = batch_size or DEFAULT_BATCH_SIZE
@@ -172,8 +176,10 @@ class CycleBase(Model):
 
         Each is the decoder's mean, such as pixel probabilities. `noise` draws from it instead.
         """
-        y, seeds = self._checked_y(y), keras.random.SeedGenerator(seed)
-        x = in_chunks(lambda y: self._draw(y, as_seed(seeds), noise), np.repeat(y, count, axis=0))
+        y = self._checked_y(y)
+        rows = np.repeat(y, count, axis=0)
+        seeds = seeds_for(self._one_form(rows), seed)
+        x = in_chunks(lambda y, seeds: self._draw(y, seeds, noise), rows, seeds)
         x = x if self.x_scaling is None else self.x_scaling.restore(x)
         return x.reshape(len(y), count, *x.shape[1:])
 
@@ -181,6 +187,7 @@ class CycleBase(Model):
         y_shape = self.y_given_x.event_shape
         labels = keras.KerasTensor((None, *y_shape[:-1]), "int32")
         y = labels if self.has_labels else keras.KerasTensor((None, *y_shape))
+        ranges = {"y": range(y_shape[-1])} if self.has_labels else {}
 
         def infer(x: Tensor) -> dict[str, Tensor]:
             mean = self.call(x)
@@ -191,11 +198,12 @@ class CycleBase(Model):
             )
 
         def sample(y: Tensor, seed: Tensor) -> dict[str, Tensor]:
-            return {"x": self._restore(self._draw(y, as_seed(seed), False), self.x_scaling)}
+            seeds = row_seeds(seed, self._one_form(y))
+            return {"x": self._restore(self._draw(y, seeds, False), self.x_scaling)}
 
         return {
             "infer": Endpoint(infer, {"x": keras.KerasTensor((None, *self.decoder.event_shape))}),
-            "sample": Endpoint(sample, {"y": y, "seed": keras.KerasTensor((), "int32")}),
+            "sample": Endpoint(sample, {"y": y, "seed": SEEDS}, ranges=ranges),
         }
 
     def _before_fit(self, batches: Any) -> None:
@@ -214,7 +222,11 @@ class CycleBase(Model):
     def _draw(self, y: Tensor, seed: Seed, noise: bool) -> Tensor:
         z_seed, x_seed = split_seed(seed)
         x = self._fork(self._scaled_y(y), training=False).draw(z_seed)
-        return x.sample(seed=x_seed) if noise else x.mean()
+        return draw(x, x_seed) if noise else x.mean()
+
+    def _one_form(self, y: Tensor) -> Tensor:
+        """What a row's seed is made from: a label draws alike as an integer and as one-hot."""
+        return self._scaled_y(y) if self.has_labels else y
 
     def _scaled_batch(self, data: Any) -> tuple[Tensor, Tensor]:
         x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
@@ -259,9 +271,8 @@ def checked_rows(values: npt.ArrayLike, name: str, shape: Shape) -> np.ndarray:
     sizes = [[size for size in sizes if size != 1] for sizes in (rows.shape[1:], shape)]
     if not rows.ndim or not len(rows) or sizes[0] != sizes[1]:
         raise InputError(f"{name} needs rows of shape {shape}, but its shape is {rows.shape}")
-    if not np.isfinite(rows).all():
-        row = np.argwhere(~np.isfinite(rows))[0, 0]
-        raise InputError(f"row {row + 1} of {name} holds a value that is not finite")
+    with located(name):
+        require_finite(rows)
     return rows.reshape(len(rows), *shape)
 
 

@@ -1,17 +1,21 @@
 """The base model: named loss terms in, a Keras training and test step out."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import keras
+import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Configurable, Seed, Tensor, Trainer, as_seed
+from cyclekeras.backend import Configurable, Place, Seed, Tensor, Trainer, as_seed
+from cyclekeras.training.checkpoint import Saver
 from cyclekeras.training.export import Endpoint, write_saved_model
 from cyclekeras.training.pace import UNKNOWN_LENGTH_STEPS, Pace
 from cyclekeras.training.schedule import Schedule, value_at
+from cyclekeras.training.storage import FORMAT_VERSION, pop_format
 
 
 class Model(Configurable, Trainer):
@@ -47,6 +51,7 @@ class Model(Configurable, Trainer):
         self.progress = self._add_scalar("progress", 0.0)
         self.progress_per_step = self._add_scalar("progress_per_step", 1 / UNKNOWN_LENGTH_STEPS)
         self.term_means: dict[str, keras.metrics.Mean] = {}
+        self.place: Place | None = None  # In the data, as of the last checkpoint.
 
     @property
     def term_names(self) -> Sequence[str]:
@@ -76,9 +81,16 @@ class Model(Configurable, Trainer):
             raise ValueError(f"{type(self).__name__} brings its own loss and metrics.")
         if unknown := self.rates.keys() - self.parts.keys():
             raise ValueError(f"`rates` names {sorted(unknown)}; the parts are {list(self.parts)}.")
-        super().compile(optimizer=optimizer, **kwargs)
-        self._tracker.unlock()
-        self.term_means = self.term_means or {n: keras.metrics.Mean(n) for n in self.term_names}
+        self._xla_choice = kwargs.get("jit_compile", "auto")
+        with self._compiling():
+            super().compile(optimizer=optimizer, **kwargs)
+            self._tracker.unlock()
+            self.term_means = self.term_means or {n: keras.metrics.Mean(n) for n in self.term_names}
+
+    def get_compile_config(self) -> dict[str, Any]:
+        """Keras would keep what "auto" came to, and so leave XLA off after a move to a GPU."""
+        config = super().get_compile_config()
+        return config and config | {"jit_compile": self._xla_choice}
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         """Keras would leave a model with its own `compile` without its optimizer on loading."""
@@ -86,12 +98,45 @@ class Model(Configurable, Trainer):
         if self.built:
             self.optimizer.build(self.trainable_variables)
 
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"format_version": FORMAT_VERSION}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        config = dict(config)
+        pop_format(config)
+        return super().from_config(config)
+
+    def save_own_variables(self, store: Any) -> None:
+        """Keras alone would drop the seeds, and a loaded model would draw its old noise again."""
+        super().save_own_variables(store)
+        store["seeds"] = np.array([ops.convert_to_numpy(s) for s in self.seed_states], "int64")
+        if self.place is not None:
+            store["place"] = np.array([self.place.epoch, self.place.batch])
+
+    def load_own_variables(self, store: Any) -> None:
+        values = {name: store[name] for name in store.keys()}  # noqa: SIM118 - it is no dict
+        seeds, place = values.pop("seeds", []), values.pop("place", None)
+        super().load_own_variables(values)
+        self.place = None if place is None else Place(*map(int, place))
+        # Weights may come from a model that differs in layers without any, such as dropout.
+        if len(seeds) == len(self.seed_states):
+            for state, seed in zip(self.seed_states, seeds, strict=True):
+                state.assign(seed.astype(state.dtype))
+
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         """As in Keras. Pass a `Pace` callback with `seconds` to train for a given time."""
         callbacks = keras.tree.flatten(kwargs.pop("callbacks", None) or [])
-        if not any(isinstance(callback, Pace) for callback in callbacks):
-            callbacks.insert(0, Pace())
-        return super().fit(*args, callbacks=callbacks, **kwargs)
+        pace = next((callback for callback in callbacks if isinstance(callback, Pace)), None)
+        if pace is None:
+            callbacks.insert(0, pace := Pace())
+        # Savers come last, to see what the other callbacks have done.
+        callbacks.sort(key=lambda callback: isinstance(callback, Saver))
+        with contextlib.ExitStack() as guards:
+            for callback in callbacks:
+                if isinstance(callback, Saver):
+                    guards.enter_context(callback.guarding(self, pace))
+            return super().fit(*args, callbacks=callbacks, **kwargs)
 
     def export(self, filepath: str | os.PathLike[str], format: str = "tf_saved_model") -> None:
         """Write a SavedModel for TF Serving into a new folder, such as `serving/1`."""
@@ -116,20 +161,24 @@ class Model(Configurable, Trainer):
 
     def _assess(self, data: Any) -> dict[str, Tensor]:
         # Its own noise, so that validating does not change the course of training.
-        batches_seen = ops.cast(self.term_means[self.term_names[0]].count, "int32")
-        return self._report(self._objective(data, as_seed(batches_seen), training=False), data)
+        rows_seen = ops.cast(self.term_means[self.term_names[0]].count, "int32")
+        seed = as_seed(rows_seen)
+        return self._report(*self._over_replicas(lambda x: self._objective(x, seed, False), data))
 
     def _learn(self, data: Any) -> dict[str, Tensor]:
+        (terms, gradients), rows = self._over_replicas(self._terms_and_gradients, data)
+        terms["loss"] = self._descend(terms["loss"], gradients)
+        self.progress.assign(ops.minimum(self.progress + self.progress_per_step, 1.0))
+        return self._report(terms, rows)
+
+    def _terms_and_gradients(self, data: Any) -> tuple[dict[str, Tensor], list[Tensor]]:
         seed = as_seed(self.seed_generator)
 
         def scaled_objective() -> tuple[Tensor, dict[str, Tensor]]:
             terms = self._objective(data, seed, training=True)
             return self.optimizer.scale_loss(terms["loss"]), terms
 
-        terms, gradients = self._differentiate(scaled_objective)
-        terms["loss"] = self._descend(terms["loss"], gradients)
-        self.progress.assign(ops.minimum(self.progress + self.progress_per_step, 1.0))
-        return self._report(terms, data)
+        return self._differentiate(scaled_objective)
 
     def _descend(self, loss: Tensor, gradients: list[Tensor]) -> Tensor:
         """Update the weights. Returns the loss, or NaN if the step had to be left out."""
@@ -164,8 +213,7 @@ class Model(Configurable, Trainer):
         self._fused(update, gradients, clips, rates, healthy)
         return ops.where(healthy, loss, float("nan"))
 
-    def _report(self, terms: dict[str, Tensor], data: Any) -> dict[str, Tensor]:
-        rows = ops.shape(keras.tree.flatten(data)[0])[0]
+    def _report(self, terms: dict[str, Tensor], rows: Tensor) -> dict[str, Tensor]:
         for metric in (self._loss_tracker, *self.term_means.values()):
             metric.update_state(terms[metric.name], sample_weight=rows)
         return self.get_metrics_result()

@@ -26,18 +26,27 @@ class Pace(keras.callbacks.Callback):
     def __init__(self, seconds: float | None = None) -> None:
         super().__init__()
         self.seconds = seconds
+        self._epoch_steps = UNKNOWN_LENGTH_STEPS
+        self._keeps_rate = False
+
+    def resume(self, epoch_steps: int, keep_rate: bool) -> None:
+        """Go on from a checkpoint. Within an epoch, the rate that it holds is the right one."""
+        self._epoch_steps = epoch_steps or self._epoch_steps
+        self._keeps_rate = keep_rate
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._began = time.monotonic()
         self._first_step_done: float | None = None
         self._next_update = 0.0
-        self._start = float(self.model.progress)
-        self._epoch_steps = UNKNOWN_LENGTH_STEPS
+        self._workers = self.model.workers
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         steps = (self.params["steps"] or self._epoch_steps) * (self.params["epochs"] - epoch)
-        left = 1 - float(self.model.progress)
-        self.model.progress_per_step.assign(left / steps if self.seconds is None else 0.0)
+        if self.seconds is not None:
+            self.model.progress_per_step.assign(0.0)
+        elif not self._keeps_rate:
+            self.model.progress_per_step.assign((1 - float(self.model.progress)) / steps)
+        self._keeps_rate = False
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self._epoch_steps = batch + 1
@@ -50,9 +59,11 @@ class Pace(keras.callbacks.Callback):
             self._follow_clock(self._began + self.seconds)
 
     def _follow_clock(self, deadline: float) -> None:
-        now = time.monotonic()
-        # The first step compiles, which is no progress.
-        self._first_step_done = start = self._first_step_done or now
+        # By one clock, or the workers' schedules and then their weights would drift apart.
+        now, deadline = self._workers.chiefs([time.monotonic(), deadline])
+        if self._first_step_done is None:  # The first step compiles, which is no progress.
+            self._first_step_done, self._start = now, float(self.model.progress)
+        start = self._first_step_done
         if now >= deadline:
             self.model.progress.assign(1.0)
             self.model.stop_training = True

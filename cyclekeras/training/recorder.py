@@ -1,4 +1,4 @@
-"""The callback that shows a run's progress and keeps its history and checkpoint."""
+"""The callback that shows a run's progress and keeps its history."""
 
 import json
 import sys
@@ -9,31 +9,37 @@ from typing import Any
 import keras
 from tqdm import tqdm
 
-CHECKPOINT_SECONDS = 60
+from cyclekeras.training import storage
+from cyclekeras.training.event_log import EventLog
+
 _RECORDS = 100
 _LOOK_SECONDS = 0.25
 
 
-def save_atomically(model: keras.Model, path: Path) -> None:
-    """Save so that a crash leaves the earlier file whole."""
-    draft = path.with_name(f".{path.name}")
-    model.save(draft)
-    draft.replace(path)
+def read_history(path: Path) -> list[dict[str, Any]]:
+    """The whole lines of a history."""
+    return [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]]
 
 
 class Recorder(keras.callbacks.Callback):
-    """Draws a progress bar on standard error, appends to the history and saves every minute."""
+    """Draws a progress bar on standard error, and writes the history, also for TensorBoard."""
 
-    def __init__(self, history_path: Path, checkpoint_path: Path) -> None:
+    def __init__(self, history_path: Path, log_folder: Path) -> None:
         super().__init__()
         self.history_path = history_path
-        self.checkpoint_path = checkpoint_path
+        self.log_folder = log_folder
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._recorded = float(self.model.progress)
-        self._looked = self._saved = time.monotonic()
+        self._looked = time.monotonic()
         self._unrecorded: dict[str, float] = {}
-        self._drop_history_after(int(self.model.optimizer.iterations))
+        # A resumed run repeats the steps since its checkpoint.
+        step = int(self.model.optimizer.iterations)
+        earlier = read_history(self.history_path) if self.history_path.exists() else []
+        self._rows = [row for row in earlier if row["step"] <= step]
+        self._log: EventLog | None = None
+        self._failing = False
+        self._write()
         self._bar = tqdm(
             desc=self.model.name,
             total=1.0,
@@ -51,9 +57,6 @@ class Recorder(keras.callbacks.Callback):
         progress = self._show(logs)
         if progress - self._recorded >= 1 / _RECORDS:
             self._record(progress)
-        if now - self._saved >= CHECKPOINT_SECONDS:
-            save_atomically(self.model, self.checkpoint_path)
-            self._saved = time.monotonic()
 
     def on_train_end(self, logs: Any = None) -> None:
         progress = self._show(self._unrecorded)
@@ -70,13 +73,21 @@ class Recorder(keras.callbacks.Callback):
 
     def _record(self, progress: float) -> None:
         row = {"step": int(self.model.optimizer.iterations), "progress": progress}
-        with self.history_path.open("a", encoding="utf-8") as history:
-            print(json.dumps(row | self._unrecorded), file=history)
+        self._rows.append(row | self._unrecorded)
+        self._write()
         self._recorded, self._unrecorded = progress, {}
         self.model.reset_metrics()
 
-    def _drop_history_after(self, step: int) -> None:
-        """A resumed run repeats the steps since its checkpoint."""
-        lines = self.history_path.read_text("utf-8").splitlines(keepends=True)
-        kept = [line for line in lines if line.endswith("\n") and json.loads(line)["step"] <= step]
-        self.history_path.write_text("".join(kept), "utf-8")
+    def _write(self) -> None:
+        """A full disk does not end the run. Both files catch up once there is room."""
+        try:
+            storage.write_text(self.history_path, "".join(f"{json.dumps(r)}\n" for r in self._rows))
+            unlogged = self._rows[-1:] if self._log else self._rows
+            self._log = self._log or EventLog(self.log_folder)
+            for row in unlogged:
+                self._log.append(row["step"], {k: v for k, v in row.items() if k != "step"})
+            self._failing = False
+        except OSError as error:
+            if not self._failing:
+                storage.tell(f"could not write the history ({error}); training goes on")
+            self._log, self._failing = None, True

@@ -81,7 +81,9 @@ def test_raw_arrays_with_a_continuous_y(cli, refusal, tmp_path):
     cli("sample", run, "--given", y, "--count", 2, "--out", tmp_path / "drawn.npy")
     assert np.load(tmp_path / "drawn.npy").shape == (400, 2, 3)
     assert "--given" in refusal("sample", run, "--count", 2, "--out", tmp_path / "drawn.npy")
-    assert "y.npy: has rows of shape (1,)" in refusal("encode", run, y, "--out", tmp_path / "z.npy")
+    assert "y.npy: x needs rows of shape (3,)" in refusal(
+        "encode", run, y, "--out", tmp_path / "z.npy"
+    )
 
 
 def test_bad_requests_stop_before_training(refusal, tmp_path):

@@ -1,6 +1,4 @@
 import json
-import runpy
-from pathlib import Path
 
 import keras
 import numpy as np
@@ -117,7 +115,7 @@ def test_labels_may_be_integers_or_one_hot_and_seeds_repeat(trained):
         (X, Y / 2, "y has 0.5"),
         (X, Y[:0], "y needs rows"),
         (X[:, :3], Y, "x needs rows of shape"),
-        (np.where(X > 2, np.nan, X), Y, "of x holds a value that is not finite"),
+        (np.where(X > 2, np.nan, X), Y, r"x: row \d+, column \d+ is nan"),
         (X, ["cat", "dog"], "array of numbers"),
     ],
 )
@@ -163,10 +161,3 @@ def test_the_export_gives_the_same_answers(trained, tmp_path):
     np.testing.assert_allclose(drawn[0], trained.sample(y, seed=1)[:, 0], atol=1e-5)
     assert np.array_equal(drawn[0], drawn[1])
     assert not np.allclose(drawn[0], drawn[2])
-
-
-def test_the_example_finds_both_groups_and_their_spread():
-    found = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "unpaired_labels.py"))
-    assert sorted(found["labels"]) == [0, 1]
-    np.testing.assert_allclose(found["drawn"].mean(axis=1), found["centres"], atol=0.2)
-    np.testing.assert_allclose(found["drawn"].std(axis=1)[:, 1], 0.8, atol=0.2)

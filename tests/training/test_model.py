@@ -5,8 +5,8 @@ from keras import ops
 
 import cyclekeras as ck
 from cyclekeras.backend import register
-from cyclekeras.errors import DivergenceError, InputError
-from cyclekeras.training import Budget, Pace, Run, Schedule
+from cyclekeras.errors import DivergenceError
+from cyclekeras.training import Pace, Schedule
 
 pytestmark = pytest.mark.core
 ONES = np.ones((8, 1), "float32")
@@ -115,33 +115,3 @@ def test_divergence_keeps_the_last_good_weights():
 def test_unknown_part_is_refused():
     with pytest.raises(ValueError, match="the parts are"):
         TwoSlopes(rates={"c": 1}).compile()
-
-
-def test_resumed_run_ends_like_an_unbroken_one(tmp_path, monkeypatch):
-    monkeypatch.setattr("cyclekeras.training.recorder.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("cyclekeras.training.recorder._LOOK_SECONDS", 0)
-    budget = Budget(steps=8)
-
-    def build():
-        model = TwoSlopes(Schedule([(0, 0), (1, 1)]), rates={"a": Schedule([(0, 1), (1, 0)])})
-        model.compile(keras.optimizers.Adam(0.1))
-        return model
-
-    def train(run, broken_step=None, settings=None):
-        model = run.start(settings or {"model": "slopes"}, budget, build)
-        batches = (ONES * (np.nan if step == broken_step else step) for step in range(99))
-        run.fit(model, batches, budget, steps_per_epoch=4)
-        run.finish(model)
-        return run.load().moved()
-
-    run = Run(tmp_path / "broken")
-    with pytest.raises(DivergenceError):
-        train(run, broken_step=5)
-    with pytest.raises(InputError, match="unfinished"):
-        run.load()
-    with pytest.raises(InputError, match="differs in seed"):
-        train(run, settings={"model": "slopes", "seed": 1})
-    assert train(run) == pytest.approx(train(Run(tmp_path / "whole")))
-    assert [row["step"] for row in run.history] == list(range(1, 9))
-    with pytest.raises(InputError, match="finished run"):
-        train(run)

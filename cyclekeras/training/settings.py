@@ -1,0 +1,65 @@
+"""Compares the settings of a run with those of the command that would resume it."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from cyclekeras.errors import InputError
+
+_DIGESTS = {"fingerprint", "contents", "label_digest"}
+_FILES = {"data", "x", "y", "graphs", "texts", "pairs"}
+_FIXED = {"model", "columns"}
+_RECORD = "changed_on_resuming"
+
+
+def changes(
+    earlier: Mapping[str, Any], now: Mapping[str, Any], known: Collection[str] | None = None
+) -> dict[str, tuple[Any, Any]]:
+    """The earlier and the present value of each setting that differs.
+
+    Files may have moved, if a digest shows that they hold the same.
+
+    Args:
+        known: For a run of an earlier release, the settings to compare besides those that it has.
+    """
+    earlier, now = _flat(earlier), _flat(now)
+    names = [name for name in earlier | now if known is None or name in earlier or name in known]
+    pairs = {name: (earlier.get(name), now.get(name)) for name in names}
+    changed = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+    if _DIGESTS & earlier.keys() and not _DIGESTS & changed.keys():
+        return {name: pair for name, pair in changed.items() if name not in _FILES or None in pair}
+    return changed
+
+
+def describe(changed: Mapping[str, tuple[Any, Any]]) -> str:
+    """The changes in words."""
+    phrases = [
+        "the data's contents" if name in _DIGESTS else f"{name} ({old} then, {new} now)"
+        for name, (old, new) in changed.items()
+    ]
+    return ", ".join(dict.fromkeys(phrases))
+
+
+def require_resumable(changed: Mapping[str, tuple[Any, Any]], anyway: bool) -> None:
+    """Refuses changes, unless they are allowed and a trained model can follow them."""
+    fixed = _FIXED & changed.keys()
+    if fixed or (changed and not anyway):
+        go_on = "" if fixed else ", --resume_anyway to go on with the changes"
+        raise InputError(
+            f"holds an unfinished run that differs in {describe(changed)}; repeat its command to "
+            f"resume it, or give another --out{go_on}, or --overwrite to start again"
+        )
+
+
+def updated(
+    earlier: Mapping[str, Any], now: Mapping[str, Any], changed: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The settings to keep for a resumed run, with a record of any changes."""
+    kept = {name: value for name, value in now.items() if name in earlier or name in changed}
+    record = [*earlier.get(_RECORD, []), *([changed] if changed else [])]
+    return kept | ({_RECORD: record} if record else {})
+
+
+def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
+    preset = settings.get("preset")
+    flat = {name: value for name, value in settings.items() if name != _RECORD}
+    return {**flat, "preset": None, **preset} if isinstance(preset, Mapping) else flat
