@@ -1,82 +1,97 @@
 """The commands of the graph and text model."""
 
-import dataclasses
 import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cyclekeras.cli.flags import Flags, budget_from, with_settings
-from cyclekeras.data.corpus import Graph, Text
+from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
+from cyclekeras.cli.graph_text_training import Corpus, fit, fit_baseline, read_corpus
+from cyclekeras.data.corpus import Entry, Graph, Text, entities_of
 from cyclekeras.data.corpus_files import read_graphs, read_pairs, read_texts
-from cyclekeras.data.piles import epoch_steps
 from cyclekeras.data.toy_corpus import toy_corpus
-from cyclekeras.data.webnlg import UNSEEN_CATEGORIES, load_webnlg, unpair
+from cyclekeras.data.webnlg import load_webnlg, unpair
 from cyclekeras.errors import InputError
-from cyclekeras.metrics.graph_text import paired_scores, unpaired_scores, variations
+from cyclekeras.metrics.graph_text import (
+    graph_text_scores,
+    paired_scores,
+    unpaired_scores,
+    variations,
+)
 from cyclekeras.models.graph_text import GraphText
 from cyclekeras.models.graph_text_preset import GraphTextPreset
-from cyclekeras.training.run import Budget, Run, fingerprint
+from cyclekeras.models.rule_based import RuleBased
+from cyclekeras.models.t5_graph_text import T5GraphText
+from cyclekeras.models.t5_preset import T5Preset
+from cyclekeras.training.run import Budget, Run
 
 _SCORED_GRAPHS = 500
-_DEFAULT_EPOCHS = 20
+_VARIED_BY_T5 = 100
+_EXAMPLES = 6
+_DEFAULT_EPOCHS = {"lstm": 20, "t5": 4}
 _DEFAULT_STEPS = (600, 20_000)
-_RESERVE_SECONDS = 25
 _DEMO_STEPS = 800
 
 
 def train(name: str, flags: Flags) -> dict[str, Any]:
-    """Train on WebNLG or on the user's two files, and score the result."""
-    preset = with_settings(GraphTextPreset(), flags)
-    given = {flag for flag in ("data", "graphs", "texts") if flags[flag].present}
-    if given == {"data"} and flags.data == "webnlg":
-        texts, graphs = unpair(load_webnlg("train"), flags.halves, flags.seed)
-        source = {"data": "webnlg", "halves": flags.halves}
-    elif given == {"graphs", "texts"} and not flags.halves:
-        graphs, texts = read_graphs(flags.graphs), read_texts(flags.texts)
-        source = {flag: str(Path(getattr(flags, flag)).resolve()) for flag in sorted(given)}
-    else:
-        raise InputError("graph-text takes --data webnlg [--halves], or --graphs and --texts")
-    steps = _DEFAULT_EPOCHS * max(len(texts), len(graphs)) // preset.batch_size
+    """Train on WebNLG or on the user's files, and score the result."""
+    if flags.baseline and any(flags[f].present for f in ("generator", "graph_encoder", "set")):
+        raise InputError("--baseline takes no --generator, --graph_encoder or --set")
+    kind = T5Preset if flags.generator == "t5" else GraphTextPreset
+    preset = with_settings(kind(graph_encoder=flags.graph_encoder), flags)
+    corpus = read_corpus(flags)
+    steps = _DEFAULT_EPOCHS[flags.generator] * corpus.epoch_steps(preset.batch_size)
     budget = budget_from(flags, steps=min(max(steps, _DEFAULT_STEPS[0]), _DEFAULT_STEPS[1]))
-    run = Run(flags.out)
-    model = _fit(run, texts, graphs, preset, budget, flags.seed, source)
+    run = run_from(flags)
+    if flags.baseline:
+        model = fit_baseline(run, corpus, flags.baseline, budget, flags.seed)
+    else:
+        model = fit(run, corpus, preset, budget, flags.seed)
+    graphs = corpus.graphs or [entry.graph for entry in corpus.pairs]
     if flags.data:
-        return run.record_metrics(_score_webnlg(model, "dev"))
-    return run.record_metrics(_score_round_trip(model, graphs))
+        scores = _score(model, load_webnlg("dev"), "WebNLG 2017 dev", flags, draws=0)
+    else:
+        scores = _score_round_trip(model, graphs)
+    shown = {} if flags.baseline else {"examples": _examples(model, _spread(graphs, _EXAMPLES))}
+    run.record_metrics(scores | shown)
+    return scores
 
 
 def verbalize(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
     """One line for each graph."""
-    graphs = read_graphs(path)
+    graphs, model = read_graphs(path), run.load()
+    if not flags.faithful:
+        return [{"texts": texts} for texts in model.verbalize(graphs, flags.variations, flags.seed)]
+    if not isinstance(model, GraphText):
+        raise InputError("holds a baseline, which cannot rank its texts", run.folder)
+    fields = {"texts": "text"} | {name: name for name in ("faithfulness", "dropped", "invented")}
     return [
-        {"texts": texts} for texts in run.load().verbalize(graphs, flags.variations, flags.seed)
+        {key: [getattr(trip, field) for trip in trips] for key, field in fields.items()}
+        for trips in model.rank(graphs, flags.variations, flags.seed)
     ]
 
 
 def extract(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
     """One line for each text."""
-    texts = read_texts(path)
-    return [{"triples": triples} for triples in run.load().extract(texts)]
+    texts, model = read_texts(path), run.load()
+    if isinstance(model, RuleBased):
+        raise InputError("holds RuleBased, which only verbalises", run.folder)
+    return [{"triples": triples} for triples in model.extract(texts)]
 
 
 def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
     """Score on `--pairs`, on a split of WebNLG, or else by round trips of the training graphs."""
     if flags.pairs:
         entries = read_pairs(flags.pairs)
-        graphs, model = [entry.graph for entry in entries], run.load()
-        scores = {"scored_on": flags.pairs, **_rounded(paired_scores(model, entries))}
-    elif run.settings.get("data") == "webnlg" or flags["split"].present:
-        graphs, model = [entry.graph for entry in load_webnlg(flags.split)], run.load()
-        scores = _score_webnlg(model, flags.split)
-    elif "graphs" in run.settings:
-        graphs, model = read_graphs(run.settings["graphs"]), run.load()
-        scores = _score_round_trip(model, graphs)
-    else:
-        raise InputError("was not trained on files; give --pairs to score it on", run.folder)
-    count = variations(model, _spread(graphs), seed=flags.seed)
-    return scores | {"variations_in_10_draws": round(count, 2)}
+        return _score(run.load(), entries, flags.pairs, flags) | {"scored_on": flags.pairs}
+    if run.settings.get("data") == "webnlg" or flags["split"].present:
+        return _score(run.load(), load_webnlg(flags.split), f"WebNLG 2017 {flags.split}", flags)
+    if "graphs" not in run.settings:
+        raise InputError("was not trained on a graph file; give --pairs to score it on", run.folder)
+    graphs, model = read_graphs(run.settings["graphs"]), run.load()
+    count = variations(model, _spread(graphs, _varied(model)), seed=flags.seed)
+    return _score_round_trip(model, graphs) | {"variations_in_10_draws": round(count, 2)}
 
 
 def demo(out: Path) -> dict[str, Any]:
@@ -84,9 +99,10 @@ def demo(out: Path) -> dict[str, Any]:
     entries = toy_corpus(2000)
     texts, graphs = unpair(entries, halves=True)
     preset = GraphTextPreset(width=48, latent=4, learning_rate=6e-3)
-    run = Run(out / "graph-text")
-    run.model_path.unlink(missing_ok=True)  # A second demo replaces the first.
-    model = _fit(run, texts, graphs, preset, Budget(steps=_DEMO_STEPS), 0, {"data": "generated"})
+    run = Run(out / "graph-text", overwrite=True)  # A second demo replaces the first.
+    model = fit(
+        run, Corpus(texts, graphs, [], {"data": "generated"}), preset, Budget(steps=_DEMO_STEPS), 0
+    )
     known = {entry.graph for entry in entries}
     held_out = [entry for entry in toy_corpus(300, seed=1) if entry.graph not in known]
     shown = [next(e for e in held_out if len(e.graph) == size) for size in (1, 2, 3)]
@@ -104,48 +120,37 @@ def demo(out: Path) -> dict[str, Any]:
     return run.record_metrics(scores | {"examples": examples})
 
 
-def _fit(
-    run: Run,
-    texts: Sequence[Text],
-    graphs: Sequence[Graph],
-    preset: GraphTextPreset,
-    budget: Budget,
-    seed: int,
-    source: dict[str, Any],
-) -> GraphText:
-    settings = {"model": "graph-text", **source, "seed": seed, **dataclasses.asdict(preset)}
-    settings["contents"] = fingerprint(texts, graphs)
-    model = run.start(settings, budget, lambda: preset.build(texts, graphs, seed))
-    assert isinstance(model, GraphText)
-    run.fit(
-        model,
-        model.batches(texts, graphs, preset.batch_size, seed),
-        budget,
-        steps_per_epoch=epoch_steps(texts, graphs, preset.batch_size),
-        reserve_seconds=_RESERVE_SECONDS,
-        varying=True,
+def _score(
+    model: Any, entries: Sequence[Entry], name: str, flags: Flags, draws: int = 10
+) -> dict[str, Any]:
+    scores = graph_text_scores(model, entries, flags.raw, draws, _varied(model), flags.seed)
+    protocol = "raw texts" if flags.raw else "entities given"
+    return {"scored_on": f"{name}, {protocol}", **_rounded(scores)}
+
+
+def _varied(model: Any) -> int:
+    return _VARIED_BY_T5 if isinstance(model, T5GraphText) else _SCORED_GRAPHS
+
+
+def _examples(model: GraphText, graphs: Sequence[Graph]) -> list[dict[str, Any]]:
+    """For the run's report: graphs, their texts, and what comes back from the first."""
+    written = model.verbalize(graphs, variations=3)
+    found = model.extract(
+        [Text(t[0], entities_of(g)) for t, g in zip(written, graphs, strict=True)]
     )
-    run.finish(model)
-    return model
+    rows = zip(graphs, written, found, strict=True)
+    return [dict(zip(("graph", "verbalized", "round_trip"), row, strict=True)) for row in rows]
 
 
-def _score_webnlg(model: GraphText, split: str) -> dict[str, Any]:
-    entries = load_webnlg(split)
-    scores = paired_scores(model, entries)
-    if unseen := [entry for entry in entries if entry.category in UNSEEN_CATEGORIES]:
-        seen = [entry for entry in entries if entry.category not in UNSEEN_CATEGORIES]
-        for name, group in ("seen", seen), ("unseen", unseen):
-            scores |= {f"{key}_{name}": value for key, value in paired_scores(model, group).items()}
-    return {"scored_on": f"WebNLG 2017 {split}, entities given", **_rounded(scores)}
-
-
-def _score_round_trip(model: GraphText, graphs: Sequence[Graph]) -> dict[str, Any]:
+def _score_round_trip(model: Any, graphs: Sequence[Graph]) -> dict[str, Any]:
+    if isinstance(model, RuleBased):
+        return {"scored_on": "nothing: RuleBased has no round trip"}
     return {"scored_on": "training graphs", **_rounded(unpaired_scores(model, _spread(graphs)))}
 
 
-def _spread(graphs: Sequence[Graph]) -> Sequence[Graph]:
+def _spread(graphs: Sequence[Graph], count: int = _SCORED_GRAPHS) -> Sequence[Graph]:
     stated = [graph for graph in graphs if graph]
-    return stated[:: math.ceil(len(stated) / _SCORED_GRAPHS) or 1]
+    return stated[:: math.ceil(len(stated) / count) or 1]
 
 
 def _rounded(scores: dict[str, float]) -> dict[str, float]:

@@ -14,11 +14,12 @@ A generated text may also point at a relation: triple `n` is node `entities + n`
 """
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 from cyclekeras.data.gazetteer import Gazetteer
 from cyclekeras.data.kit import Array, Kit, Strings, compact, trim
-from cyclekeras.data.linker import link
+from cyclekeras.data.linker import Mentions, link
 from cyclekeras.data.tokens import Tokens, spell_entities, spell_relations, tokenize
 from cyclekeras.data.vocabulary import (
     END,
@@ -31,6 +32,8 @@ from cyclekeras.data.vocabulary import (
 )
 
 Features: TypeAlias = dict[str, Array]
+Tagger: TypeAlias = Callable[[Array], Array]
+"""Maps word ids (texts, length) to the tags of `data.gazetteer`."""
 
 _JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/]|\p{Han}"
 
@@ -53,27 +56,41 @@ class Codec:
     def __init__(self, vocabulary: Vocabulary, kit: Kit | None = None) -> None:
         self.kit = kit = kit or Kit()
         words, relations = vocabulary.words, vocabulary.relations
-        self._words = kit.strings([""] * FIRST_WORD + list(words))
+        self._words = self._written = kit.strings([""] * FIRST_WORD + list(words))
         self._relations = kit.strings([""] * FIRST_RELATION + list(relations))
         self._word_table = kit.table({word: i for i, word in enumerate(words, FIRST_WORD)})
         self._relation_table = kit.table({r: i for i, r in enumerate(relations, FIRST_RELATION)})
         self._gazetteer = Gazetteer(kit, vocabulary.entities)
 
-    def encode_texts(self, texts: Strings, entities: Strings) -> tuple[Features, Names]:
-        """Features of `texts` (texts,) with `entities` (texts, entities), and the entities."""
+    def encode_texts(
+        self, texts: Strings, entities: Strings, tag: Tagger | None = None, training: bool = False
+    ) -> tuple[Features, Names]:
+        """Features of `texts` (texts,) with `entities` (texts, entities), and the entities.
+
+        A text whose list is empty is searched for known names, and for new ones with `tag`.
+        """
         kit, ops = self.kit, self.kit.ops
         text = tokenize(kit, texts)
-        names, slots = self._entities_of(text, entities)
+        ids = self._text_ids(text)
+        names, slots = self._entities_of(text, ids, entities, tag)
         mentions = link(kit, text, names, slots)
-        ids = ops.take(self._word_ids(text.words), text.index)
-        after_word = ops.pad(ids[:, :-1], [[0, 0], [1, 0]], constant_values=END) != 0
-        ids = ops.where((ids == 0) & after_word, END, ids)
         ids = ops.where(mentions.starts, pointer(mentions.entity), ids)
         features = {
             "tokens": trim(ops, compact(ops, ids, mentions.starts | (mentions.entity < 0))),
             "entity_words": self._phrase_ids(spell_entities(kit, names), slots),
         }
+        if training:
+            features |= self._targets(text, mentions, Names(names, slots))
         return self._as_int32(features), Names(names, slots)
+
+    def mentioned_entities(self, texts: Strings, entities: Strings, tag: Tagger | None) -> Strings:
+        """Those of `entities` that each text mentions, and then the other names in it."""
+        kit, ops = self.kit, self.kit.ops
+        text = tokenize(kit, texts)
+        owner = link(kit, text, *kit.unique(entities)).entity
+        mentioned = ops.any(owner[:, None] == ops.arange(ops.shape(entities)[1])[:, None], axis=-1)
+        others = self._gazetteer.find(text, tag and tag(self._text_ids(text)), taken=owner >= 0)
+        return kit.concatenate([kit.where(mentioned, entities, ""), others], axis=1)
 
     def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
         """Features of `triples` (graphs, triples, 3), and how to write each node in a text."""
@@ -113,9 +130,9 @@ class Codec:
         copied = kit.take(nodes.strings, ops.take(nodes.index, node))
         words = ops.maximum(tokens, 0)
         before = ops.pad(words[..., :-1], [[0, 0], [0, 0], [1, 0]])
-        joined = kit.matches(kit.take(self._words, before), _JOINS_NEXT)
+        joined = kit.matches(kit.take(self._written, before), _JOINS_NEXT)
         copied = kit.where(joined, copied, " " + copied)
-        pieces = kit.where(tokens < 0, copied, kit.take(self._words, words))
+        pieces = kit.where(tokens < 0, copied, kit.take(self._written, words))
         return kit.rewrite(kit.join(pieces), [("^ ", "")])
 
     def decode_triples(self, graph: Features, entities: Names) -> list[Strings]:
@@ -142,17 +159,31 @@ class Codec:
         ids = self.kit.ops.arange(len(self._words), dtype="int32")
         return self.kit.ops.where(ids < FIRST_WORD, ids, self._shape_ids(self._words))
 
-    def _entities_of(self, text: Tokens, entities: Strings) -> tuple[Strings, Array]:
-        """Each text's list or, where that is empty, the known names in it."""
+    def _entities_of(
+        self, text: Tokens, ids: Array, entities: Strings, tag: Tagger | None
+    ) -> tuple[Strings, Array]:
+        """Each text's list or, where that is empty, the names that are found in it."""
         kit, ops = self.kit, self.kit.ops
-        known = self._gazetteer.names
-        given, index = kit.unique(entities)
-        listed = ops.where(entities != "", index + ops.shape(known)[0], 0)
-        unlisted = ops.all(listed == 0, axis=1)[:, None]
-        found = kit.cond(ops.any(unlisted), lambda: self._gazetteer.find(text), lambda: 0 * listed)
-        slots = ops.concatenate([listed, ops.where(unlisted, found, 0)], axis=1)
-        slots = trim(ops, compact(ops, slots, slots > 0))
-        return kit.unique(kit.take(kit.concatenate([known, given]), slots))
+        unlisted = ops.all(entities == "", axis=1)[:, None]
+        found = kit.cond(
+            ops.any(unlisted),
+            lambda: self._gazetteer.find(text, tag and tag(ids)),
+            lambda: entities,
+        )
+        both = kit.concatenate([entities, kit.where(unlisted, found, "")], axis=1)
+        names, index = kit.unique(both)
+        slots = trim(ops, compact(ops, index + 1, both != ""))
+        return kit.unique(kit.take(kit.concatenate([kit.strings([""]), names]), slots))
+
+    def _targets(self, text: Tokens, mentions: Mentions, entities: Names) -> Features:
+        """What a writer learns from, if that is not `tokens`."""
+        return {}
+
+    def _text_ids(self, text: Tokens) -> Array:
+        ops = self.kit.ops
+        ids = ops.take(self._word_ids(text.words), text.index)
+        after_word = ops.pad(ids[:, :-1], [[0, 0], [1, 0]], constant_values=END) != 0
+        return self.kit.cast(ops.where((ids == 0) & after_word, END, ids), "int32")
 
     def _shape_ids(self, words: Strings) -> Array:
         ids = 0

@@ -62,8 +62,8 @@ class Kit:
         """Index a vector of strings."""
         return strings[index]
 
-    def concatenate(self, vectors: Sequence[Strings]) -> Strings:
-        return np.concatenate(vectors)
+    def concatenate(self, arrays: Sequence[Strings], axis: int = 0) -> Strings:
+        return np.concatenate(arrays, axis)
 
     def where(self, condition: Array, strings: Strings, others: Strings) -> Strings:
         return np.where(condition, strings, others)

@@ -12,19 +12,20 @@ from cyclekeras.data.tokens import Tokens, keys, spell_entities, tokenize
 
 _MONTHS = "January February March April May June July August September October November December"
 
-_HEAD: Rules = [(r"^(.+?)(?: ?\(|, ).*$", r"\1")]
+HEAD: Rules = [(r"^(.+?)(?: ?\(|, ).*$", r"\1")]
+DATE: Rules = [
+    (rf"^([0-9]{{4}})-{number:02}-([0-9]{{2}})$", rf"\2 {month} \1")
+    for number, month in enumerate(_MONTHS.split(), 1)
+]
 _DATE_OR_INITIALS: Rules = [
-    *[
-        (rf"^([0-9]{{4}})-{number:02}-([0-9]{{2}})$", rf"\2 {month} \1")
-        for number, month in enumerate(_MONTHS.split(), 1)
-    ],
+    *DATE,
     (r"^(\p{Lu})\p{Ll}+ (\p{Lu})\p{Ll}+$", r"\1\2"),
     (r"^(\p{Lu})\p{Ll}+ (?:\p{Ll}+ )*(\p{Lu})\p{Ll}+ (?:\p{Ll}+ )*(\p{Lu})\p{Ll}+$", r"\1\2\3"),
 ]
 # Each form, what a perfect match with it is worth, and the words that cannot be part of it.
 _FORMS: list[tuple[Rules, float, str]] = [
     ([], 1.0, ""),
-    (_HEAD, 0.9, ""),
+    (HEAD, 0.9, ""),
     (_DATE_OR_INITIALS, 0.9, r" ?\p{L}\p{Ll}"),
 ]
 
@@ -82,6 +83,14 @@ def link(kit: Kit, text: Tokens, names: Strings, slots: Array) -> Mentions:
     return _choose(kit, score, priority, ends)
 
 
+def bigram_bags(kit: Kit, strings: Strings) -> Array:
+    """For each string of a vector, a 1 at the hash of each pair of neighbouring characters."""
+    ops, codes = kit.ops, kit.code_points(strings)
+    previous = ops.pad(codes[:, :-1], [[0, 0], [1, 0]])
+    bigrams = ops.where(codes + previous > 0, (previous * 31 + codes) % _BIGRAM_BUCKETS, -1)
+    return kit.cast(ops.any(bigrams[..., None] == ops.arange(_BIGRAM_BUCKETS), axis=1), "float32")
+
+
 def _weights(kit: Kit, words: Strings) -> Array:
     """Short words say little and punctuation less, in any language. Numbers say much."""
     ops = kit.ops
@@ -102,10 +111,7 @@ def _similarity(kit: Kit, rows: Strings, columns: Strings) -> Array:
     def same_start(letters: int) -> Array:
         return same(kit.rewrite(both, [(f"^(.{{{letters}}}).+$", r"\1")]))
 
-    codes = kit.code_points(both)
-    previous = ops.pad(codes[:, :-1], [[0, 0], [1, 0]])
-    bigrams = ops.where(codes + previous > 0, (previous * 31 + codes) % _BIGRAM_BUCKETS, -1)
-    bag = kit.cast(ops.any(bigrams[..., None] == ops.arange(_BIGRAM_BUCKETS), axis=1), "float32")
+    bag = bigram_bags(kit, both)
     size = kit.cast(ops.sum(bag, axis=1), "int32")
     shared = kit.cast(ops.matmul(bag[:count], ops.transpose(bag[count:])), "int32")
     dice = 2 * _SAME * shared // ops.maximum(size[:count, None] + size[None, count:], 1)

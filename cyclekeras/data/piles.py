@@ -1,6 +1,7 @@
 """Encodes whole collections, learns their vocabulary, and draws unpaired batches from them."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections import Counter
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cyclekeras.data.codec import Codec, Features, Names
-from cyclekeras.data.corpus import Graph, Text, entities_of
+from cyclekeras.data.corpus import Entry, Graph, Text, as_graph, as_text, entities_of
 from cyclekeras.data.kit import Kit, Strings, pad_rows, trim
 from cyclekeras.data.tokens import spell_entities, spell_relations, tokenize
 from cyclekeras.data.vocabulary import FIRST_WORD, Vocabulary, by_frequency
@@ -24,6 +25,9 @@ LENGTH_STEP = 4
 _CHUNK_ROWS = 128
 _CHUNK_COST = 128 * 20**2
 _WINDOW_BATCHES = 50
+_PAIRS_PER_ROW = 25
+_TRIPLES = ("relations", "subjects", "objects")
+_SAME_SECOND_AXIS = [("entity_words", "entity_pieces"), (*_TRIPLES, "relation_words")]
 
 
 def text_size(text: Text) -> int:
@@ -48,15 +52,22 @@ def chunks(items: Sequence[Item], size: Callable[[Item], int]) -> Iterator[list[
         yield group
 
 
-def encode_texts(codec: Codec, texts: Sequence[Text]) -> tuple[Features, Names]:
-    """One chunk of texts."""
+def encode_texts(codec: Codec, texts: Sequence[Text], **options: Any) -> tuple[Features, Names]:
+    """One chunk of texts. The options are those of `Codec.encode_texts`."""
     entities = pad_rows([text.entities for text in texts], "", object)
-    return codec.encode_texts(codec.kit.strings([text.text for text in texts]), entities)
+    return codec.encode_texts(codec.kit.strings([text.text for text in texts]), entities, **options)
 
 
 def encode_graphs(codec: Codec, graphs: Sequence[Graph]) -> tuple[Features, Names]:
     """One chunk of graphs."""
     return codec.encode_graphs(pad_rows(graphs, ("", "", ""), object))
+
+
+def encode_pairs(codec: Codec, pairs: Sequence[tuple[Text, Graph]]) -> tuple[Features, Names]:
+    """One chunk of texts with their graphs, both with the entities in the graph's order."""
+    graph, nodes = encode_graphs(codec, [graph for _, graph in pairs])
+    texts = [Text(t.text, tuple({n: 0 for s, _, o in g for n in (s, o)})) for t, g in pairs]
+    return encode_texts(codec, texts, training=True)[0] | graph, nodes
 
 
 def pad_to(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
@@ -73,7 +84,9 @@ class Pile:
     @classmethod
     def of_texts(cls, codec: Codec, texts: Sequence[Text]) -> "Pile":
         """Leaves out texts that mention fewer than two entities: they hold no triple to learn."""
-        features = _encode_all(encode_texts, codec, texts, text_size)
+        features = _encode_all(
+            functools.partial(encode_texts, training=True), codec, texts, text_size
+        )
         tokens = features["tokens"]
         first = tokens.min(axis=1, keepdims=True)
         usable = ((tokens < 0) & (tokens != first)).any(axis=1)
@@ -92,6 +105,13 @@ class Pile:
         features = _encode_all(encode_graphs, codec, [g for g in graphs if g], graph_size)
         return cls(features)._sorted_by("relations")
 
+    @classmethod
+    def of_pairs(cls, codec: Codec, entries: Sequence[Entry]) -> "Pile":
+        """A row for each text of each entry. Leaves out empty graphs."""
+        pairs = [(text, entry.graph) for entry in entries if entry.graph for text in entry.texts]
+        features = _encode_all(encode_pairs, codec, pairs, lambda pair: graph_size(pair[1]))
+        return cls(features)._sorted_by("tokens")
+
     def __len__(self) -> int:
         return len(self.features["entity_words"])
 
@@ -102,15 +122,13 @@ class Pile:
     def trimmed(self) -> "Pile":
         """Without the padding that no row needs."""
         features = dict(self.features)
-        entities = trim(np, features["entity_words"][:, :, 0]).shape[1]
-        features["entity_words"] = trim(np, features["entity_words"][:, :entities], LENGTH_STEP)
-        if "tokens" in features:
-            features["tokens"] = trim(np, features["tokens"], LENGTH_STEP)
-        else:
-            triples = trim(np, features["relations"]).shape[1]
-            for name in ("subjects", "relations", "objects", "relation_words"):
-                features[name] = features[name][:, :triples]
-            features["relation_words"] = trim(np, features["relation_words"], LENGTH_STEP)
+        for first, *others in _SAME_SECOND_AXIS:
+            if first in features:
+                rows = features[first]
+                count = trim(np, rows.reshape(*rows.shape[:2], -1)[..., 0]).shape[1]
+                features |= {n: features[n][:, :count] for n in (first, *others) if n in features}
+        for name in features.keys() - _TRIPLES:
+            features[name] = trim(np, features[name], LENGTH_STEP)
         return Pile(features)
 
     def batches(self, size: int, rng: np.random.Generator, tight: bool) -> Iterator[Features]:
@@ -129,31 +147,46 @@ class Pile:
         return self.rows(np.lexsort(((self.features[name] != 0).sum(axis=1), entities)))
 
 
-def epoch_steps(texts: Sequence[Any], graphs: Sequence[Any], batch_size: int) -> int:
-    """The number of batches in a pass over the larger collection."""
-    return math.ceil(max(len(texts), len(graphs)) / batch_size)
+def epoch_steps(
+    texts: Sequence[Any], graphs: Sequence[Any], batch_size: int, pairs: Sequence[Any] = ()
+) -> int:
+    """The number of batches in a pass over the largest collection."""
+    paired = sum(len(as_pair(pair).texts) for pair in pairs)
+    return math.ceil(max(len(texts), len(graphs), paired) / batch_size)
 
 
-def unpaired_batches(
-    texts: Pile, graphs: Pile, size: int, seed: int = 0, shapes: int | None = None
-) -> Iterator[tuple[Features, Features]]:
-    """Endless (texts, graphs) batches, each side drawn on its own.
+def as_pair(value: Any) -> Entry:
+    """Check an `Entry`, or `{"triples": [...], "text": ...}`."""
+    if isinstance(value, Entry):
+        return Entry(as_graph(value.graph), tuple(map(as_text, value.texts)), value.category)
+    return Entry(as_graph(value), (as_text(value),))
+
+
+def pair_rows(pairs: Pile, batch_size: int) -> int:
+    """The pairs in a batch beside unpaired ones: few of few, or they would be learnt by heart."""
+    return min(batch_size, max(2, len(pairs) // _PAIRS_PER_ROW))
+
+
+def draw_apart(
+    piles: Sequence[tuple[Pile, int]], seed: int = 0, shapes: int | None = None
+) -> Iterator[tuple[Features, ...]]:
+    """Endless batches with the given number of rows from each pile, each drawn on its own.
 
     Args:
         shapes: Pad to at most this many distinct shapes, since XLA compiles each. With None, every
             batch is as small as its rows allow.
     """
     rng = np.random.default_rng(seed)
-    count = min(shapes or 1, len(texts), len(graphs))
+    count = min(shapes or 1, *(len(pile) for pile, _ in piles))
 
-    def by_size(pile: Pile) -> list[Iterator[Features]]:
+    def by_size(pile: Pile, size: int) -> list[Iterator[Features]]:
         buckets = [pile.rows(rows).trimmed() for rows in np.array_split(range(len(pile)), count)]
         return [bucket.batches(size, rng.spawn(1)[0], shapes is None) for bucket in buckets]
 
-    text_streams, graph_streams = by_size(texts), by_size(graphs)
+    streams = [by_size(pile, size) for pile, size in piles]
     while True:
         for bucket in rng.permutation(count):
-            yield next(text_streams[bucket]), next(graph_streams[bucket])
+            yield tuple(next(stream[bucket]) for stream in streams)
 
 
 def learn_vocabulary(texts: Sequence[Text], graphs: Sequence[Graph], least: int = 2) -> Vocabulary:
@@ -164,7 +197,7 @@ def learn_vocabulary(texts: Sequence[Text], graphs: Sequence[Graph], least: int 
     listed = Counter(name for text in texts for name in text.entities)
     if not relations:
         raise InputError("no graph has a triple")
-    everything = _count_words(kit, kit.strings([text.text for text in texts] or [""]))
+    everything = count_words(kit, kit.strings([text.text for text in texts] or [""]))
     relation_names = by_frequency(relations)
     draft = Vocabulary(
         list(everything),
@@ -179,17 +212,18 @@ def learn_vocabulary(texts: Sequence[Text], graphs: Sequence[Graph], least: int 
     spoken = by_frequency(
         Counter({draft.words[i]: n for i, n in zip(ids, counts, strict=True)}), least
     )
-    in_names = _count_words(
+    in_names = count_words(
         kit, spell_entities(kit, kit.strings(list((entities + listed).elements())))
     )
-    in_relations = _count_words(kit, spell_relations(kit, kit.strings(relation_names)))
+    in_relations = count_words(kit, spell_relations(kit, kit.strings(relation_names)))
     words = dict.fromkeys([*spoken, *by_frequency(in_relations), *by_frequency(in_names, least)])
     nodes = np.mean([len(graph) + len(entities_of(graph)) for graph in graphs if graph])
     pace = float(np.count_nonzero(tokens) / len(tokens) / nodes)
     return dataclasses.replace(draft, words=list(words), spoken=len(spoken), tokens_per_node=pace)
 
 
-def _count_words(kit: Kit, strings: Strings) -> Counter[str]:
+def count_words(kit: Kit, strings: Strings) -> Counter[str]:
+    """How often each word occurs in a vector of strings."""
     distinct, index = kit.unique(strings)
     tokens = tokenize(kit, distinct)
     uses = np.broadcast_to(np.bincount(index)[:, None], tokens.index.shape)

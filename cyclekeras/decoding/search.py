@@ -34,12 +34,15 @@ def search(
     beams: int = 1,
     length_penalty: float = 1.0,
     seed: Seed | None = None,
+    shared: Any = None,
 ) -> Hypotheses:
     """Decode until every hypothesis has ended. One beam is greedy; a seed samples instead.
 
     Args:
         state: The state before the first token, which is 0. Each tensor starts with (batch,).
         length_penalty: Hypotheses are ranked by log-probability / length ** this.
+        shared: More state, which is not reordered with the beams. With it, `step` takes and
+            returns the pair (state, shared).
     """
     if seed is not None and beams != 1:
         raise ValueError("Sampling draws one sequence a row; repeat the rows for more.")
@@ -49,6 +52,7 @@ def search(
         "position": ops.zeros((), "int32"),
         "state": keras.tree.map_structure(lambda x: ops.stack([x] * beams, axis=1), state),
         "tokens": ops.zeros((batch, beams, max_length), "int32"),
+        "shared": () if shared is None else shared,
         "last": zeros,
         "length": zeros,
         "ended": zeros > 0,
@@ -60,7 +64,9 @@ def search(
         return total / ops.cast(length, "float32") ** length_penalty
 
     def extend(now: dict[str, Any]) -> dict[str, Any]:
-        log_probs, state = step(now["state"], now["last"], now["position"])
+        state = now["state"] if shared is None else (now["state"], now["shared"])
+        log_probs, state = step(state, now["last"], now["position"])
+        state, unordered = (state, ()) if shared is None else state
         if seed is not None:
             noise_seed = as_seed(seed) + ops.cast(now["position"], as_seed(seed).dtype)
             noise = tfd.Gumbel(0.0, 1.0).sample(ops.shape(log_probs), seed=noise_seed)
@@ -85,6 +91,7 @@ def search(
         return kept | {
             "position": now["position"] + 1,
             "tokens": ops.where(here, token[..., None], kept["tokens"]),
+            "shared": unordered,
             "last": token,
             "ended": kept["ended"] | (token == end),
             "total": total,

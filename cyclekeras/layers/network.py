@@ -68,9 +68,12 @@ def split_heads(values: Tensor, heads: int) -> Tensor:
     return ops.transpose(ops.reshape(values, shape), (0, 2, 1, 3))
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scaled: bool = True
+) -> Tensor:
     """Attention over inputs split into heads, with the heads joined again."""
     _, heads, _, depth = queries.shape
-    scores = ops.matmul(queries, ops.swapaxes(keys, -1, -2)) * depth**-0.5 + bias
+    scores = ops.matmul(queries, ops.swapaxes(keys, -1, -2))
+    scores = (scores * depth**-0.5 if scaled else scores) + bias
     mixed = ops.transpose(ops.matmul(ops.softmax(scores), values), (0, 2, 1, 3))
     return ops.reshape(mixed, (*ops.shape(mixed)[:2], heads * depth))

@@ -8,12 +8,12 @@ from cyclekeras.backend import Seed, Tensor, as_seed, register
 from cyclekeras.data.codec import Features, pointer
 from cyclekeras.data.vocabulary import END, FIRST_WORD
 from cyclekeras.decoding import IMPOSSIBLE, Hypotheses, search
+from cyclekeras.decoding.coverage import insist_on
 from cyclekeras.layers.lstm import add_recurrent_kernel, forget_bias, lstm_step, lstm_sweep
 from cyclekeras.layers.network import MASKED, Network, attend, split_heads
 from cyclekeras.layers.word_embedding import WordEmbedding
 
 _COUNTED = 4
-_EARLY_END_COST = 6.0
 
 
 @register
@@ -69,7 +69,7 @@ class Wordings:
         nodes, self._due = encoded["nodes"], encoded["due"]
         self._count = count = ops.shape(self._due)[1]
         self._copyable, self._copy_allowed = nodes[:, :count], encoded["real"][:, None, :count]
-        self._leads_to = net.floats(encoded["leads_to"])
+        self._leads_to = net.floats(ops.arange(count)[:, None] == encoded["targets"][:, None, :])
         self._padding = net.floats(ops.where(encoded["real"], 0.0, MASKED))[:, None, None]
         keys, values, copy_keys = ops.split(net.memory(nodes), 3, axis=-1)
         self._keys, self._values = split_heads(keys, net.heads), split_heads(values, net.heads)
@@ -113,7 +113,9 @@ class Wordings:
             new = lstm_step(flat[0], flat[1], flat[2], kernel)
             hidden, cell = (ops.reshape(x, ops.shape(hidden)) for x in new[:2])
             log_probs = ops.log_softmax(self._logits(hidden, last, mentioned))
-            return self._steer(log_probs, mentioned, limit - position), (hidden, cell, mentioned)
+            waiting = self._due[:, None] & ~mentioned
+            log_probs = insist_on(waiting, log_probs, limit - position, FIRST_WORD)
+            return log_probs, (hidden, cell, mentioned)
 
         hidden = ops.zeros_like(self._context[:, : net.width])
         start = hidden, ops.cast(hidden, "float32"), ops.zeros_like(self._due)
@@ -149,17 +151,3 @@ class Wordings:
         copies = state @ self._copy_keys + fresh + repeated * mentioned
         copies = ops.where(self._copy_allowed, ops.cast(copies, "float32"), IMPOSSIBLE)
         return ops.concatenate([ops.cast(net.word_scores(state), "float32"), copies], axis=-1)
-
-    def _steer(self, log_probs: Tensor, mentioned: Tensor, room: Tensor) -> Tensor:
-        """Rule out the marks. While a node is due, a wish to end goes to it instead, at a cost."""
-        end, words = log_probs[..., END : END + 1], log_probs[..., FIRST_WORD : self._net.words]
-        copies, waiting = log_probs[..., self._net.words :], self._due[:, None] & ~mentioned
-        count = ops.sum(ops.cast(waiting, "int32"), axis=-1, keepdims=True)
-        share = ops.log_softmax(ops.where(waiting, copies, IMPOSSIBLE))
-        closed = ops.where(room[..., None] <= count + 1, IMPOSSIBLE, 0.0)
-        copies = ops.where(
-            waiting, ops.maximum(copies, end - _EARLY_END_COST + share), copies + closed
-        )
-        end = ops.where(count > 0, IMPOSSIBLE, end)
-        marks = ops.where(ops.arange(FIRST_WORD) == END, end, IMPOSSIBLE)
-        return ops.concatenate([marks, words + closed, copies], axis=-1)

@@ -1,6 +1,7 @@
 """Sizes and rates for `GraphText`, and the model that they give for a corpus."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -8,15 +9,17 @@ from typing import Any
 import keras
 import numpy as np
 
-from cyclekeras.data.corpus import as_graph, as_text
-from cyclekeras.data.piles import learn_vocabulary
+from cyclekeras.data.corpus import Text, as_graph, as_text, entities_of
+from cyclekeras.data.piles import as_pair, learn_vocabulary
 from cyclekeras.data.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
 from cyclekeras.errors import InputError
+from cyclekeras.layers.entity_tagger import EntityTagger
 from cyclekeras.layers.gaussian import Gaussian
 from cyclekeras.layers.graph_encoder import GraphEncoder
 from cyclekeras.layers.relation_classifier import RelationClassifier
 from cyclekeras.layers.text_decoder import TextDecoder
 from cyclekeras.layers.text_encoder import TextEncoder
+from cyclekeras.layers.tfgnn_encoder import TFGNNEncoder
 from cyclekeras.models.graph_text import GraphText
 from cyclekeras.training.schedule import Schedule
 
@@ -30,6 +33,8 @@ class GraphTextPreset:
         expansion: The graph encoder's feed-forward width, in multiples of `width`.
         kl_weight: The final weight of the KL term, against a loss that is a mean over tokens.
         dtype: A Keras dtype policy, such as `mixed_bfloat16`.
+        tagger: Whether to learn to find new names in texts that list none.
+        graph_encoder: `dense`, or `tfgnn` for a `TFGNNEncoder`.
     """
 
     width: int = 256
@@ -41,6 +46,8 @@ class GraphTextPreset:
     kl_weight: float = 0.02
     name_dropout: float = 0.25
     dtype: str = "float32"
+    tagger: bool = True
+    graph_encoder: str = "dense"
 
     def __post_init__(self) -> None:
         sizes = self.width, self.heads, self.expansion, self.batch_size, self.learning_rate
@@ -50,25 +57,49 @@ class GraphTextPreset:
             raise InputError(f"the width must be a multiple of twice the {self.heads} heads")
         if self.dtype not in ("float32", "mixed_bfloat16", "mixed_float16"):
             raise InputError("the dtype is float32, mixed_bfloat16 or mixed_float16")
+        if self.graph_encoder not in ("dense", "tfgnn"):
+            raise InputError("the graph encoder is dense or tfgnn")
 
-    def build(self, texts: Sequence[Any], graphs: Sequence[Any], seed: int = 0) -> GraphText:
-        """A compiled model whose vocabulary comes from two unpaired collections."""
-        vocabulary = learn_vocabulary([*map(as_text, texts)], [*map(as_graph, graphs)])
-        return self.for_vocabulary(vocabulary, seed)
+    def build(
+        self,
+        texts: Sequence[Any],
+        graphs: Sequence[Any],
+        seed: int = 0,
+        pairs: Sequence[Any] = (),
+        updates: Sequence[Any] = (),
+    ) -> GraphText:
+        """A compiled model whose vocabulary comes from two unpaired collections, and any pairs.
 
-    def for_vocabulary(self, vocabulary: Vocabulary, seed: int = 0) -> GraphText:
-        """A compiled model."""
+        With pairs and neither texts nor graphs, the model is supervised and has no cycles.
+        `updates` are TF-GNN layers for a `TFGNNEncoder`, in place of its own.
+        """
+        entries = [*map(as_pair, pairs)]
+        paired = [Text(text.text, entities_of(e.graph)) for e in entries for text in e.texts]
+        vocabulary = learn_vocabulary(
+            [*map(as_text, texts), *paired], [*map(as_graph, graphs), *(e.graph for e in entries)]
+        )
+        supervision = "none" if not entries else "some" if len(texts) or len(graphs) else "only"
+        return self.for_vocabulary(vocabulary, seed, supervision, updates)
+
+    def for_vocabulary(
+        self,
+        vocabulary: Vocabulary,
+        seed: int = 0,
+        supervision: Any = "none",
+        updates: Sequence[Any] = (),
+    ) -> GraphText:
+        """A compiled model. See `GraphText` for `supervision`."""
         keras.utils.set_random_seed(seed)
         words, width, latent = vocabulary.size, self.width, self.latent
         relations = FIRST_RELATION + len(vocabulary.relations)
         counts = np.array(vocabulary.relation_counts) + np.mean(vocabulary.relation_counts)
         policy: dict[str, Any] = {"dtype": self.dtype}
         rate = Schedule([(0, 0.1), (0.02, 1), (0.3, 1), (1, 0.02)])
+        sparse = updates or self.graph_encoder == "tfgnn"
+        encoder: Any = functools.partial(TFGNNEncoder, updates=updates) if sparse else GraphEncoder
         model = GraphText(
             vocabulary,
-            graph_encoder=GraphEncoder(
-                words, relations, width, 2, self.heads, self.expansion, **policy
-            ),
+            graph_encoder=encoder(words, relations, width, 2, self.heads, self.expansion, **policy),
             decoder=TextDecoder(
                 FIRST_WORD + vocabulary.spoken,
                 width,
@@ -85,7 +116,9 @@ class GraphTextPreset:
             prior=Gaussian(units=latent, **policy) if latent else None,
             kl_weight=Schedule([(0, 0), (0.3, self.kl_weight)]),
             name_dropout=self.name_dropout,
-            rates={"graph_to_text": rate, "text_to_graph": rate},
+            tagger=EntityTagger(words, 2 * math.ceil(width / 4), **policy) if self.tagger else None,
+            supervision=supervision,
+            rates=dict.fromkeys(["graph_to_text", "text_to_graph", "tagger"], rate),
             clip_norm=1.0,
             seed=seed,
             name="graph_text",
@@ -95,4 +128,4 @@ class GraphTextPreset:
         return model
 
 
-PAPER = GraphTextPreset(width=512, expansion=4, learning_rate=7e-4)
+PAPER = GraphTextPreset(width=512, expansion=4, learning_rate=7e-4, tagger=False)

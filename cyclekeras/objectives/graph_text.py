@@ -4,6 +4,7 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed, tfd
 from cyclekeras.data.codec import Features, pointer
+from cyclekeras.data.gazetteer import FIRST, FURTHER, OUTSIDE
 from cyclekeras.data.kit import compact
 from cyclekeras.data.vocabulary import END, UNKNOWN_RELATION
 
@@ -20,19 +21,27 @@ def forget_names(names: Tensor, shapes: Tensor, rate: float, seed: Seed) -> Tens
     return ops.where(forgotten, ops.take(shapes, names), names)
 
 
+def replace_phrases(tokens: Tensor, phrases: Tensor, by: Tensor, others: Tensor) -> Tensor:
+    """Where `tokens` spell one of `phrases` (batch or 1, phrases, length), put its entry of `by`.
+
+    The longest phrase wins. A token that is in none becomes its entry of `others`.
+    """
+    position, longest = ops.arange(ops.shape(tokens)[1]), ops.shape(phrases)[2]
+    padded = ops.pad(tokens, [[0, 0], [0, longest]])
+    windows = ops.take(padded, position[:, None] + ops.arange(longest), axis=1)
+    spelt = ops.all((windows[:, :, None] == phrases[:, None]) | (phrases[:, None] == 0), axis=-1)
+    lengths = ops.where(spelt, ops.sum(ops.cast(phrases != 0, "int32"), axis=-1)[:, None], 0)
+    length, phrase = ops.max(lengths, axis=-1), ops.argmax(lengths, axis=-1)
+    later = position[:, None] > position
+    inside = ops.any(later & (position[:, None] < (position + length)[:, None, :]), axis=-1)
+    return compact(ops, ops.where(length > 0, ops.take(by, phrase), others), ~inside)
+
+
 def point_at_relations(tokens: Tensor, graph: Features) -> Tensor:
     """Replace each place where a text spells out a relation of its graph by a pointer to it."""
     words = graph["relation_words"]
-    position = ops.arange(ops.shape(tokens)[1])
-    padded = ops.pad(tokens, [[0, 0], [0, ops.shape(words)[2]]])
-    windows = ops.take(padded, position[:, None] + ops.arange(ops.shape(words)[2]), axis=1)
-    spelt = ops.all((windows[:, :, None] == words[:, None]) | (words[:, None] == 0), axis=-1)
-    lengths = ops.where(spelt, ops.sum(ops.cast(words != 0, "int32"), axis=-1)[:, None], 0)
-    length, triple = ops.max(lengths, axis=-1), ops.cast(ops.argmax(lengths, axis=-1), "int32")
-    later = position[:, None] > position
-    inside = ops.any(later & (position[:, None] < (position + length)[:, None, :]), axis=-1)
-    tokens = ops.where(length > 0, pointer(ops.shape(graph["entity_words"])[1] + triple), tokens)
-    return compact(ops, tokens, ~inside)
+    nodes = ops.shape(graph["entity_words"])[1] + ops.arange(ops.shape(words)[1])
+    return replace_phrases(tokens, words, pointer(nodes), tokens)
 
 
 def forget_relations(graph: Features, tokens: Tensor, rate: float, seed: Seed) -> Tensor:
@@ -63,11 +72,24 @@ def spell_out_relations(tokens: Tensor, graph: Features) -> Tensor:
 
     The result is no longer than `tokens`. A generated text that would be loses its tail.
     """
-    words = graph["relation_words"]
-    batch, triples, width = ops.shape(words)
     triple = pointer(tokens) - ops.shape(graph["entity_words"])[1]
-    row = ops.maximum(triple, 0) + triples * ops.arange(batch)[:, None]
-    spelt = ops.take(ops.reshape(words, (-1, width)), row, axis=0)
-    alone = ops.where(ops.arange(width) == 0, tokens[..., None], 0)
-    spread = ops.reshape(ops.where(triple[..., None] >= 0, spelt, alone), (batch, -1))
+    spread = _spread(tokens, triple, graph["relation_words"])
+    spread = ops.reshape(spread, (ops.shape(tokens)[0], -1))
     return compact(ops, spread, spread != 0)[:, : ops.shape(tokens)[1]]
+
+
+def spell_out_entities(text: Features) -> tuple[Tensor, Tensor]:
+    """The words of a text with each pointer replaced by its name, and the tag of each word."""
+    tokens = text["tokens"]
+    spread = _spread(tokens, pointer(tokens), text["entity_words"])
+    in_name = ops.where(ops.arange(ops.shape(spread)[2]) == 0, FIRST, FURTHER)
+    tags = ops.where(tokens[..., None] < 0, in_name, OUTSIDE)
+    words, tags = (ops.reshape(x, (ops.shape(tokens)[0], -1)) for x in (spread, tags))
+    return compact(ops, words, words != 0), compact(ops, tags, words != 0)
+
+
+def _spread(tokens: Tensor, phrase: Tensor, phrases: Tensor) -> Tensor:
+    """(batch, length, words): the row `phrase` of `phrases` or, if that is negative, the token."""
+    spelt = ops.take_along_axis(phrases, ops.maximum(phrase, 0)[..., None], axis=1)
+    alone = ops.where(ops.arange(ops.shape(phrases)[2]) == 0, tokens[..., None], 0)
+    return ops.where(phrase[..., None] >= 0, spelt, alone)

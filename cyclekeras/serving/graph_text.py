@@ -7,7 +7,6 @@ from keras import KerasTensor
 
 from cyclekeras.backend import Tensor
 from cyclekeras.data import corpus
-from cyclekeras.data.codec import Codec
 from cyclekeras.models.graph_text import GraphText
 from cyclekeras.serving.kit import GraphKit
 from cyclekeras.serving.saved_model import write_endpoints
@@ -17,7 +16,8 @@ from cyclekeras.training.export import Endpoint, write_saved_model
 @write_saved_model.register
 def _write_graph_text(model: GraphText, path: Path) -> None:
     kit = GraphKit()
-    codec = Codec(model.vocabulary, kit)
+    codec = model.codec_on(kit)
+    tag = None if model.tagger is None else model.tag
 
     def vary(triples: Tensor, variation: Tensor, seed: Tensor) -> dict[str, Tensor]:
         given = triples != ""
@@ -42,16 +42,18 @@ def _write_graph_text(model: GraphText, path: Path) -> None:
             _at_most(_longest(entities), corpus.MAX_NAME_CHARACTERS, "characters in a name"),
         ]
         with tf.control_dependencies(checks):
-            features, names = codec.encode_texts(text, _at_least_one_column(entities))
-        graph = model.classifier(features).mode()
+            features, names = codec.encode_texts(text, _at_least_one_column(entities), tag)
+        graph = model.read(features)
         return {"triples": tf.stack(codec.decode_triples(graph, names), axis=-1)}
 
     triples, number = KerasTensor((None, None, 3), "string"), KerasTensor((), "int32")
     texts, entities = KerasTensor((None,), "string"), KerasTensor((None, None), "string")
+    graph = {"triples": [[["Alpha", model.vocabulary.relations[0], "Beta"]]]}
+    text = {"text": ["Alpha and Beta."] * 2, "entities": [["Alpha", "Beta"], ["", ""]]}
     endpoints = {
-        "verbalize": Endpoint(lambda triples: vary(triples, 0, 0), {"triples": triples}),
-        "vary": Endpoint(vary, {"triples": triples, "variation": number, "seed": number}),
-        "extract": Endpoint(extract, {"text": texts, "entities": entities}),
+        "verbalize": Endpoint(lambda triples: vary(triples, 0, 0), {"triples": triples}, graph),
+        "vary": Endpoint(vary, {"triples": triples, "variation": number, "seed": number}, graph),
+        "extract": Endpoint(extract, {"text": texts, "entities": entities}, text),
     }
     write_endpoints(model, endpoints, path, kit.tables)
 

@@ -51,8 +51,8 @@ class GraphKit(Kit):
     def take(self, strings: Strings, index: Array) -> Strings:
         return tf.gather(strings, index)
 
-    def concatenate(self, vectors: Sequence[Strings]) -> Strings:
-        return tf.concat(vectors, 0)
+    def concatenate(self, arrays: Sequence[Strings], axis: int = 0) -> Strings:
+        return tf.concat(arrays, axis)
 
     def where(self, condition: Array, strings: Strings, others: Strings) -> Strings:
         return tf.where(condition, strings, others)

@@ -12,10 +12,10 @@ from cyclekeras.data.corpus import Text
 from cyclekeras.data.kit import Kit
 from cyclekeras.data.piles import (
     Pile,
+    draw_apart,
     encode_graphs,
     encode_texts,
     learn_vocabulary,
-    unpaired_batches,
 )
 from cyclekeras.data.tokens import tokenize
 from cyclekeras.data.toy_corpus import toy_corpus
@@ -131,7 +131,7 @@ def test_batches_cover_both_piles_evenly(shapes):
         numbered(Pile.of_texts(codec, TEXTS[:120])),
         numbered(Pile.of_graphs(codec, GRAPHS[:60])),
     )
-    batches = list(itertools.islice(unpaired_batches(*piles, 10, shapes=shapes), 24))
+    batches = list(itertools.islice(draw_apart([(pile, 10) for pile in piles], shapes=shapes), 24))
     for side, passes in enumerate([2, 4]):
         rows = np.concatenate([batch[side]["entity_words"][:, 0, 0] for batch in batches])
         assert set(np.bincount(rows)[1:]) == {passes}

@@ -1,0 +1,74 @@
+"""The graph and text cycle with T5 as its writer."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from cyclekeras.backend import Seed, Tensor, register
+from cyclekeras.data.codec import Features
+from cyclekeras.data.kit import Kit
+from cyclekeras.data.piece_codec import PieceCodec, serialise
+from cyclekeras.data.pieces import Pieces
+from cyclekeras.data.vocabulary import END, FIRST_SHAPE, FIRST_WORD, Vocabulary
+from cyclekeras.models.graph_text import GraphText
+from cyclekeras.objectives.cycle import Fork
+from cyclekeras.objectives.graph_text import replace_phrases
+
+_ROWS_PER_DECODED_GRAPH = 4
+
+
+@register
+class T5GraphText(GraphText):
+    """A `GraphText` whose p(text | graph, z) is a `T5Writer`. `T5Preset` makes one.
+
+    Decoding with T5 is dear, so the y-cycle takes a quarter of each batch of graphs.
+
+    Args:
+        pieces: T5's word pieces. The readers still work on the words of `vocabulary`.
+    """
+
+    derived_arguments = ("vocabulary", "pieces", "graph_encoder")
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary | Mapping[str, Any],
+        pieces: Pieces | Mapping[str, Any],
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(vocabulary, graph_encoder=None, **kwargs)
+        self.pieces = Pieces(**pieces) if isinstance(pieces, Mapping) else pieces
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"pieces": dataclasses.asdict(self.pieces)}
+
+    def codec_on(self, kit: Kit) -> PieceCodec:
+        return PieceCodec(self.vocabulary, self.pieces, kit)
+
+    def fork(self, graph: Features, training: bool = False) -> Fork:
+        encoded = self.decoder.encode(graph)
+        prior = None if self.prior is None else self.prior(encoded["nodes"][:, -1])
+        return Fork(functools.partial(self.decoder.wordings, encoded), prior)
+
+    def _lesson(
+        self, text: Features, graph: Features, seed: Seed, training: bool
+    ) -> tuple[Tensor, Features]:
+        graph = graph | {"entity_pieces": text["entity_pieces"]}
+        if "source" not in graph:
+            relations = ops.take(self.codec.relation_pieces(), graph["relations"], axis=0)
+            graph |= {k: self._tight(row) for k, row in serialise(ops, graph, relations).items()}
+        return text["pieces"], graph
+
+    def _as_words(self, tokens: Tensor) -> Tensor:
+        spellings = self.codec.word_pieces()
+        ids = np.arange(len(spellings), dtype="int32") + FIRST_WORD
+        others = ops.where(tokens > END, FIRST_SHAPE, tokens)
+        return replace_phrases(tokens, spellings[None], ids, others)
+
+    def _y_cycle(self, graph: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
+        some = keras.tree.map_structure(lambda x: x[::_ROWS_PER_DECODED_GRAPH], graph)
+        return super()._y_cycle(some, seed, training)
