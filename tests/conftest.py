@@ -81,6 +81,10 @@ def tiny_t5(tmp_path_factory):
         sentence_iterator=texts, model_writer=proto, vocab_size=250, character_coverage=1, **special
     )
     keras.utils.set_random_seed(0)
-    keras_hub.models.T5Backbone(250, 1, 4, 48, 96).save_to_preset(folder)
+    gelu = keras.saving.get_registered_object("keras_hub>gelu_approximate")
+    backbone = keras_hub.models.T5Backbone(250, 1, 4, 48, 96, activation=gelu)
+    # KerasHub starts all embeddings nearly alike, and ours stay frozen.
+    backbone.token_embedding.embeddings.assign(keras.random.normal((250, 48)) * 2)
+    backbone.save_to_preset(folder)
     keras_hub.models.T5Tokenizer(proto.getvalue()).save_to_preset(folder)
     return folder

@@ -19,6 +19,13 @@ PICTURES = {
 _MEANINGS = {
     "bleu": "WebNLG 2017's corpus BLEU: lower case, at most three references, the best text.",
     "triple_f1": "Micro F1 of whole triples extracted from real texts, in percent.",
+    "chrf_plus_plus": "sacreBLEU's corpus chrF++, in lower case.",
+    "meteor_nltk": "NLTK's METEOR with exact and stem matches; not on the scale of METEOR 1.5.",
+    "rouge_l": "COCO's ROUGE-L, in lower case.",
+    "cider_d": "COCO's CIDEr-D, from 0 to 10.",
+    "triple_macro_f1": "The mean over the true relations of the F1 of whole triples, in percent.",
+    "linked_entity_coverage": "Texts that mention every entity, also in other words, in percent.",
+    "variation_edit_distance": "Tokens to change between two variations of a text, on average.",
     "round_trip_f1": "Micro F1 of the triples extracted from the model's own texts, in percent. It "
     "shows that the two directions agree, not that the texts are right.",
     "entity_coverage": "Texts that name every entity of their graph, in percent.",
