@@ -19,6 +19,12 @@ TOY_ROWS = 100_000
 
 _MNIST_URL = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/mnist.npz"
 _SVHN_URL = "http://ufldl.stanford.edu/housenumbers/"
+# The digests that Keras gives for MNIST, and torchvision for SVHN.
+_SHA256 = {
+    "mnist.npz": "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1",
+    "train_32x32.mat": "435e94d69a87fde4fd4d7f3dd208dfc32cb6ae8af2240d066de1df7508d083b8",
+    "test_32x32.mat": "cdce80dfb2a2c4c6160906d0bd7c68ec5a99d7ca4831afa54f09182025b6a75b",
+}
 
 
 def load_split(
@@ -60,10 +66,13 @@ def shuffled_batches(count: int, size: int, seed: int) -> Iterator[Any]:
 
 def _official(name: str, part: str) -> Array:
     if name == "mnist":
-        path = named_file(name, "mnist.npz", _MNIST_URL)
+        path = named_file(name, "mnist.npz", _MNIST_URL, _SHA256["mnist.npz"])
         arrays = binary_arrays.read_numpy(path)
+        if not {f"x_{part}", f"y_{part}"} <= arrays.keys():
+            raise InputError(f"holds the arrays {list(arrays)}, not x_{part} and y_{part}", path)
         return as_array(arrays[f"x_{part}"], arrays[f"y_{part}"], path)
-    return read_array(named_file(name, f"{part}_32x32.mat", f"{_SVHN_URL}{part}_32x32.mat"))
+    file_name = f"{part}_32x32.mat"
+    return read_array(named_file(name, file_name, _SVHN_URL + file_name, _SHA256[file_name]))
 
 
 def _hold_out(data: Array) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from cyclekeras.data import binary_arrays
-from cyclekeras.data.delimited import read_text
+from cyclekeras.data.delimited import places_of
 from cyclekeras.data.images import read_image_folder, write_image_grid
 from cyclekeras.data.numeric_table import read_table, write_table
 from cyclekeras.errors import InputError
@@ -51,7 +51,7 @@ def read_array(
 
     Args:
         label: The column of a CSV or TSV table that holds classes rather than data.
-        columns: Read only these columns of such a table, in this order, if it has a header.
+        columns: Read only these columns, in this order, if the file names its columns.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -70,7 +70,11 @@ def read_array(
         values, labels = binary_arrays.read_idx_with_labels(path)
     else:
         raise InputError("expected .npy, .npz, .csv, .tsv, .mat, IDX or a folder of images", path)
-    return as_array(values, labels, path)
+    array = as_array(values, labels, path)
+    if columns is None or array.columns is None:
+        return array
+    values = array.values[:, places_of(columns, array.columns, path)]
+    return Array(values, list(columns), array.labels)
 
 
 def as_array(values: Any, labels: Any = None, path: Path | None = None) -> Array:
@@ -96,7 +100,7 @@ def as_array(values: Any, labels: Any = None, path: Path | None = None) -> Array
         labels = np.asarray(labels)
         if labels.size != len(values):
             raise InputError(f"{len(values)} rows, but labels of shape {labels.shape}", path)
-        labels = labels.ravel()
+        labels = binary_arrays.tidy_labels(labels.ravel())
     return Array(values, columns, labels)
 
 
@@ -116,16 +120,9 @@ def require_finite(
 
 
 def read_labels(path: str | os.PathLike[str], header: str | None = None) -> np.ndarray:
-    """Reads one class a line, under an optional `header`, or a .npy file of classes."""
-    path = Path(path)
-    if path.suffix.lower() == ".npy":
-        labels = binary_arrays.read_numpy(path)["x"].ravel()
-    else:
-        lines = [line.strip().strip('"') for line in read_text(path).split("\n") if line.strip()]
-        labels = np.array(lines[1:] if lines[:1] == [header] else lines)
-    if not labels.size:
-        raise InputError("the file holds no labels", path)
-    return labels
+    from cyclekeras.data.y_side import read_y
+
+    return np.asarray(read_y(path, "labels", (), header))
 
 
 def check_output(path: str | os.PathLike[str]) -> Path:

@@ -2,12 +2,14 @@
 
 import gzip
 import math
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
 
 import numpy as np
 
+from cyclekeras.data.delimited import composed
 from cyclekeras.errors import InputError
 
 _VALUE_KEYS = ("x", "X", "x_train", "data", "images")
@@ -24,7 +26,8 @@ def read_numpy(path: Path) -> dict[str, np.ndarray]:
             return {"x": loaded}
         with loaded:
             return dict(loaded)
-    except _BROKEN as error:
+    # A damaged header fails in NumPy's parser, or asks for an array that no memory could hold.
+    except (*_BROKEN, SyntaxError, tokenize.TokenError, MemoryError) as error:
         raise InputError(
             "not a NumPy file of numbers: it is empty, cut short or holds pickled objects", path
         ) from error
@@ -40,6 +43,13 @@ def values_and_labels(
     if values is None:
         raise InputError(f"holds the arrays {list(arrays)}; call the data 'x', labels 'y'", path)
     return values, next((arrays[key] for key in _LABEL_KEYS if key in arrays), None)
+
+
+def tidy_labels(labels: np.ndarray) -> np.ndarray:
+    """Labels that are text or bytes, as text with composed accents. Numbers stay as they are."""
+    if labels.dtype.kind == "S":
+        labels = np.char.decode(labels, "utf-8", "replace")
+    return np.array([*map(composed, labels.tolist())]) if labels.dtype.kind == "U" else labels
 
 
 def read_idx(path: Path) -> np.ndarray:

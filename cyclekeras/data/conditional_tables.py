@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cyclekeras.data import binary_arrays
-from cyclekeras.data.delimited import Row, read_rows
+from cyclekeras.data.delimited import Row, folded, read_rows
 from cyclekeras.errors import InputError
 
 _LOOKS_NUMERIC = re.compile(r"[+\-−]?[\d.,]+(e[+-]?\d+)?\s*(%|/\s*\d+)?|[+-]?(nan|inf)", re.I)
@@ -26,11 +26,13 @@ class NamedTable(NamedTuple):
         """This table with its lines in the other's order, if both name the same ones."""
         table = self
         for axis, field in enumerate(("rows", "columns")):
-            own, wanted = getattr(self, field), getattr(other, field)
-            if own and wanted and len(set(own)) == len(own) and sorted(own) == sorted(wanted):
+            own, wanted = (getattr(named, field) or [] for named in (self, other))
+            if sorted(own) != sorted(wanted):
+                own, wanted = [*map(folded, own)], [*map(folded, wanted)]
+            if own and len(set(own)) == len(own) and sorted(own) == sorted(wanted):
                 place = {name: index for index, name in enumerate(own)}
                 values = table.values.take([place[name] for name in wanted], axis)
-                table = table._replace(values=values, **{field: wanted})
+                table = table._replace(values=values, **{field: getattr(other, field)})
         return table
 
 
@@ -47,7 +49,9 @@ def read_conditional_table(path: str | os.PathLike[str]) -> NamedTable:
 
     rows, header = read_rows(path)[0], None
     while rows and (_is_header(rows[0].cells) or (header is None and _is_numbering(rows))):
-        header = rows.pop(0)
+        above = rows.pop(0)
+        # A row of units, such as "%", does not take the place of the names.
+        header = above if any(map(str.isalnum, "".join(above.cells))) else header
     if not rows:
         raise InputError("the table has no row of numbers", path)
     width = max(index for index, cell in enumerate(rows[0].cells) if cell) + 1
@@ -91,7 +95,7 @@ def _numbers(row: Row, span: slice, path: Path) -> list[float]:
                 numbers.append(float(text[:-1]) / 100)
             else:
                 numbers.append(float(Fraction(text.replace(" ", "")) if "/" in text else text))
-        except (ValueError, ZeroDivisionError):
+        except (ValueError, ArithmeticError):
             cause = f"holds {cell!r}, not a number" if cell else "is empty; write 0 for a zero"
             raise InputError(f"column {column} {cause}", path, row.line) from None
     return numbers

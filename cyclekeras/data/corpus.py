@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+from cyclekeras.data.delimited import composed
 from cyclekeras.errors import InputError
 
 MAX_TRIPLES = 50
@@ -49,7 +50,7 @@ def as_graph(value: Any) -> Graph:
             raise InputError(
                 f"a triple has 3 parts (subject, relation, object), but {_excerpt(triple)}{count}"
             )
-    graph = tuple(dict.fromkeys((_name(s), _name(r), _name(o)) for s, r, o in value))
+    graph = tuple(dict.fromkeys((as_name(s), as_name(r), as_name(o)) for s, r, o in value))
     _within(len(graph), MAX_TRIPLES, "triples in a graph")
     return graph
 
@@ -66,32 +67,34 @@ def as_text(value: Any) -> Text:
     text, entities = value["text"], value.get("entities") or ()
     if not isinstance(text, str) or not isinstance(entities, list | tuple):
         raise InputError('"text" must be a string, and "entities" a list of names')
-    names = tuple(dict.fromkeys(map(_name, entities)))
+    names = tuple(dict.fromkeys(map(as_name, entities)))
+    text = _tidied(text)
     _within(len(text), MAX_TEXT_CHARACTERS, "characters in a text")
     _within(len(names), MAX_ENTITIES, "entities in a text")
-    return Text(_encodable(text).strip(), names)
+    return Text(text, names)
 
 
 def _is_nested(value: Any) -> bool:
     return isinstance(value, list | tuple) and any(isinstance(v, list | tuple) for v in value)
 
 
-def _name(value: Any) -> str:
+def as_name(value: Any) -> str:
+    """Check the name of an entity or a relation."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise InputError(f"a name is a string or a number, not {_excerpt(value)}")
-    name = _encodable(str(value)).strip()
+    name = _tidied(str(value))
     if not name:
         raise InputError("an entity or relation has an empty name")
     _within(len(name), MAX_NAME_CHARACTERS, "characters in a name")
     return name
 
 
-def _encodable(text: str) -> str:
+def _tidied(text: str) -> str:
     try:
         text.encode()
     except UnicodeEncodeError:
         raise InputError(f"half of a surrogate pair in {_excerpt(text)}") from None
-    return text
+    return composed(text).strip()
 
 
 def _within(count: int, limit: int, what: str) -> None:

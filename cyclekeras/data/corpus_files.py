@@ -17,15 +17,20 @@ FilePath = str | os.PathLike[str]
 
 _JSON = (".jsonl", ".ndjson", ".json")
 _TABLES = (".csv", ".tsv")
+_RDF = (".ttl", ".nt")
 _COLUMNS = ("graph", "subject", "relation", "object")
 _PLACEHOLDER = re.compile(r"<ENT_(\d+)>")
 
 
 def read_graphs(path: FilePath) -> list[Graph]:
-    """Graphs from JSON Lines, CSV, TSV, WebNLG XML or CycleGT JSON, in the file's order."""
-    suffix = _suffix(path, "graphs", (*_JSON, *_TABLES, ".xml"))
+    """Graphs from JSON Lines, CSV, TSV, Turtle, N-Triples, WebNLG XML or CycleGT JSON, in order."""
+    suffix = _suffix(path, "graphs", (*_JSON, *_TABLES, *_RDF, ".xml"))
     if suffix in _TABLES:
         graphs = _read_triple_table(path)
+    elif suffix in _RDF:
+        from cyclekeras.data.rdf import parse_rdf  # Slow to import.
+
+        graphs = parse_rdf(read_text(path), path)
     elif suffix == ".xml":
         graphs = [entry.graph for entry in parse_webnlg(read_text(path), path)]
     else:
@@ -62,7 +67,7 @@ def read_pairs(path: FilePath) -> list[Entry]:
 def _suffix(path: FilePath, wanted: str, known: tuple[str, ...]) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in known:
-        usual = {".txt": "texts", ".csv": "graphs", ".tsv": "graphs"}.get(suffix)
+        usual = {".txt": "texts", **dict.fromkeys(_TABLES + _RDF, "graphs")}.get(suffix)
         found = f"a {suffix} file holds {usual}" if usual else "unknown file ending"
         raise InputError(f"{found}; {wanted} come in {', '.join(known)}", path)
     return suffix
@@ -99,8 +104,8 @@ def _read_json(path: FilePath, convert: Callable[[Any], Item]) -> list[Item]:
 def _json_records(path: FilePath) -> Iterator[tuple[int, Any]]:
     """Each record with its line, from JSON Lines or from one JSON list."""
     text = read_text(path)
-    # Numbers stay as they are spelt: 2702.0 and 1.10 are names.
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str)
+    # Numbers stay as they are spelt: 2702.0 and 1.10 are names. NaN is a missing one.
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
     listed = re.match(r"\s*\[", text) is not None and text.rstrip().endswith("]")
     position, end = (text.index("[") + 1, text.rindex("]")) if listed else (0, len(text))
     line, counted, gap = 1, 0, re.compile(r"[^\s,]")

@@ -3,7 +3,10 @@
 import csv
 import io
 import os
+import re
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +14,9 @@ from cyclekeras.errors import InputError
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 200
+# Excel's line that names the separator, and the fence of a table copied from Markdown.
+_NO_ROW = re.compile(r"sep=.?|```\w*")
+_FORMULA = re.compile(r"(?![+-][\d.,]+(?:[eE][+-]?\d+)?\Z)\s*[=+\-@]|[\t\r]")
 
 
 class Row(NamedTuple):
@@ -18,6 +24,46 @@ class Row(NamedTuple):
 
     line: int
     cells: list[str]
+
+
+def composed(text: str) -> str:
+    """Accents in one form, NFC, whichever the user's system wrote."""
+    return unicodedata.normalize("NFC", text)
+
+
+def folded(name: str) -> str:
+    """What is the same in all spellings of a column's name."""
+    return composed(name.casefold())
+
+
+def places_of(
+    wanted: Sequence[str], names: Sequence[str], path: str | os.PathLike[str] | None
+) -> list[int]:
+    """Where the wanted columns are among `names`. Case counts only between names alike."""
+    if list(wanted) == list(names):
+        return list(range(len(names)))
+    alike: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        alike.setdefault(folded(name), []).append(place)
+    places = []
+    for name in wanted:
+        found = alike.get(folded(name), [])
+        found = [place for place in found if names[place] == composed(name)] or found
+        if len(found) != 1:
+            cause = "more than one column" if found else "no column"
+            raise InputError(f"{cause} is called {name!r}; the header has {list(names)}", path)
+        places += found
+    return places
+
+
+def for_spreadsheet(text: str) -> str:
+    """Keeps a spreadsheet from running the text as a formula."""
+    return f"'{text}" if _FORMULA.match(text.lstrip("'")) else text
+
+
+def from_spreadsheet(cell: str) -> str:
+    """Undoes `for_spreadsheet`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell.lstrip("'")) else cell
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -38,7 +84,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def read_rows(path: str | os.PathLike[str]) -> tuple[list[Row], str]:
     """A table's rows that are not blank, title and header included, and its separator."""
-    text = read_text(path)
+    text = composed(read_text(path))
     separator = max(_SEPARATORS, key=lambda candidate: _fit(text, candidate))
     if not any(_fit(text, separator)):
         separator = ","
@@ -46,8 +92,9 @@ def read_rows(path: str | os.PathLike[str]) -> tuple[list[Row], str]:
     rows, line = [], 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
-                rows.append(Row(line, [cell.strip() for cell in cells]))
+            cells = [cell.strip() for cell in cells]
+            if any(cells) and (any(cells[1:]) or not _NO_ROW.fullmatch(cells[0])):
+                rows.append(Row(line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"broken quoting: {error}", path, line) from None

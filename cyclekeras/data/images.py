@@ -7,9 +7,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from cyclekeras.data.delimited import composed
 from cyclekeras.errors import InputError
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+# Pillow cannot read .heic, but such a picture must be refused and not passed over.
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
+SUFFIXES |= {".heic", ".pgm", ".ppm"}
 GRID_LINE = 0.5
 
 
@@ -20,9 +23,9 @@ def read_image_folder(folder: Path) -> tuple[np.ndarray, np.ndarray | None]:
         Pixels in [0, 1] of shape (count, height, width, 1 or 3), and the name of each image's
         subfolder as its label, or None unless all images lie in subfolders.
     """
-    names = sorted(
-        path.relative_to(folder) for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES
-    )
+    paths = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    names = [path.relative_to(folder) for path in paths if not path.is_dir()]
+    names.sort(key=lambda name: [*map(composed, name.parts)])
     # Archives made on a Mac hold a hidden "._name.png" beside each image.
     names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
     if not names:
@@ -66,8 +69,14 @@ def _read_image(path: Path) -> np.ndarray:
     try:
         with Image.open(path) as opened:
             image = ImageOps.exif_transpose(opened)
-    except (OSError, Image.DecompressionBombError) as error:
+            # A phone's photograph (MPO) keeps a preview or a depth map as a second frame.
+            frames = 1 if opened.format == "MPO" else getattr(opened, "n_frames", 1)
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"not a readable image ({error})", path) from error
+    if frames > 1:
+        raise InputError(f"holds {frames} frames; save each as its own image", path)
+    if image.mode == "F":
+        return np.asarray(image, np.float32)[..., None]
     if image.mode.startswith("I"):
         # Converting 16-bit grey with Pillow would clip it at 255.
         return np.asarray(image, np.float32)[..., None] / 65535

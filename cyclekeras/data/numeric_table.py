@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cyclekeras.data.delimited import Row, read_rows
+from cyclekeras.data.delimited import Row, for_spreadsheet, from_spreadsheet, places_of, read_rows
 from cyclekeras.errors import InputError
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NOT_FINITE = re.compile(r"|[+-]?(nan|inf|infinity)|na|n/a|#n/a|null|none", re.IGNORECASE)
 
 
@@ -32,23 +31,23 @@ def read_table(
     that only counts the rows is left out. `wanted` picks columns by name.
     """
     rows, separator = read_rows(path)
-    names, rows = _header_and_body(rows, path)
+    names, rows = _header_and_body(rows, separator, path)
     columns = {index: [row.cells[index] for row in rows] for index in range(len(rows[0].cells))}
     if names is not None:
         columns = {i: cells for i, cells in columns.items() if _is_data(i, names[i], cells)}
     titles = {i: repr(names[i]) if names and names[i] else str(i + 1) for i in columns}
     labels = None
     if label is not None:
-        if names is None or label not in names:
-            raise InputError(f"no column is called {label!r}; the header has {names}", path)
-        labels = np.array(columns.pop(names.index(label)))
+        if names is None:
+            raise InputError(f"no column is called {label!r}; the table has no header", path)
+        labels = np.array(columns.pop(places_of([label], names, path)[0]))
         if "" in labels:
             line = rows[labels.tolist().index("")].line
             raise InputError(f"column {label!r} is empty; every row needs a label", path, line)
-    if names is not None and wanted is not None and [names[i] for i in columns] != list(wanted):
-        if missing := [name for name in wanted if name not in [names[i] for i in columns]]:
-            raise InputError(f"no column is called {missing[0]!r}; the header has {names}", path)
-        columns = {names.index(name): columns[names.index(name)] for name in wanted}
+    if names is not None and wanted is not None:
+        kept = list(columns)
+        places = places_of(wanted, [names[index] for index in kept], path)
+        columns = {kept[place]: columns[kept[place]] for place in places}
     if not columns:
         raise InputError("the table has no column of numbers", path)
     cells = [(row.line, titles[index], row.cells[index]) for row in rows for index in columns]
@@ -67,19 +66,10 @@ def write_table(
     rows = [[str(value).removesuffix(".0") for value in row] for row in values]
     if label is not None:
         columns = [*columns, label]
-        rows = [[*row, _as_text(name)] for row, name in zip(rows, labels, strict=True)]
+        rows = [[*row, for_spreadsheet(name)] for row, name in zip(rows, labels, strict=True)]
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerows([[_as_text(name) for name in columns], *rows])
-
-
-def _as_text(text: str) -> str:
-    """Keeps a spreadsheet from running the text as a formula."""
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) and not _is_number(text) else text
-
-
-def _from_text(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _as_text(cell[1:]) == cell else cell
+        writer.writerows([[for_spreadsheet(name) for name in columns], *rows])
 
 
 def _is_number(cell: str) -> bool:
@@ -93,16 +83,28 @@ def _is_data(index: int, name: str, cells: list[str]) -> bool:
     return any(cells) and not counts_rows
 
 
-def _header_and_body(rows: list[Row], path: Path) -> tuple[list[str] | None, list[Row]]:
-    rows = [Row(row.line, [_from_text(cell) for cell in row.cells]) for row in rows]
-    filled = Counter(sum(map(bool, row.cells)) for row in rows[1:] or rows).most_common(1)[0][0]
-    while len(rows) > 1 and _is_title(rows[0], rows[1], filled):
-        rows = rows[1:]
+def _is_name(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not (_is_number(cell) or _NOT_FINITE.fullmatch(cell))
+
+
+def _header_and_body(
+    rows: list[Row], separator: str, path: Path
+) -> tuple[list[str] | None, list[Row]]:
+    rows = [Row(row.line, [*map(from_spreadsheet, row.cells)]) for row in rows]
+    widths = Counter(sum(map(bool, row.cells)) for row in rows[:0:-1] or rows)
+    filled, start = widths.most_common(1)[0][0], 0
+    while start + 1 < len(rows) and _is_title(rows[start], rows[start + 1], filled):
+        start += 1
+    if separator == "," and len(rows[max(start - 1, 0)].cells) == 1:
+        _refuse_lone_decimal_commas(rows[start or 1 :], path)
+    rows = rows[start:]
     first = rows[0].cells
     numbered = len(first) > 1 and [cell for cell in first if cell] == [
         str(index) for index in range(sum(map(bool, first)))
     ]
-    has_header = numbered or not all(_is_number(c) or _NOT_FINITE.fullmatch(c) for c in first)
+    # Names without a letter, such as 2020-01, count only together: one alone is a mistyped number.
+    symbols = sum(not (_is_number(cell) or _NOT_FINITE.fullmatch(cell)) for cell in first)
+    has_header = numbered or any(map(_is_name, first)) or symbols > 1
     body = rows[1:] if has_header else rows
     if not body:
         raise InputError("the table has a header but no rows", path)
@@ -116,11 +118,25 @@ def _header_and_body(rows: list[Row], path: Path) -> tuple[list[str] | None, lis
 
 
 def _is_title(row: Row, following: Row, filled: int) -> bool:
-    """A line of text is a title if the table is wider, and another line of text follows it."""
+    """A line is a title if the table is wider, or if it has one column and names follow."""
+    cells = sum(map(bool, row.cells))
+    if cells == 1 < filled and _is_name(row.cells[0]):
+        return True
+    names_follow = any(map(_is_name, following.cells)) and not any(map(_is_number, following.cells))
     if _is_number(row.cells[0]):
-        return False
-    text_follows = not any(map(_is_number, following.cells))
-    return text_follows and (sum(map(bool, row.cells)) < filled or filled == 1)
+        return names_follow and cells == 1 < filled
+    return names_follow and (cells < filled or filled == 1)
+
+
+def _refuse_lone_decimal_commas(body: list[Row], path: Path) -> None:
+    split = [row for row in body if len(row.cells) > 1]
+    if split and all(_SPELLINGS[","].fullmatch(",".join(row.cells)) for row in body):
+        raise InputError(
+            f"{','.join(split[0].cells)!r} may be two cells, or one with a decimal comma; name "
+            "both columns in the header, or write decimal points",
+            path,
+            split[0].line,
+        )
 
 
 def _numbers(cells: list[tuple[int, str, str]], separator: str, path: Path) -> np.ndarray:
@@ -137,6 +153,8 @@ def _numbers(cells: list[tuple[int, str, str]], separator: str, path: Path) -> n
             cause = f"is {repr(text) if text else 'empty'}; fill in a finite number or drop the row"
         elif _is_number(text):
             cause = f"holds {text!r}, but other cells use another decimal mark"
+        elif any(_is_number(cell[2]) for cell in cells if cell[1] == column):
+            cause = f"holds the text {text!r} among numbers; write a plain number or drop the row"
         else:
             cause = f"holds the text {text!r}; remove the column, or name it as the label"
         raise InputError(f"column {column} {cause}", path, line)

@@ -24,6 +24,8 @@ def parse_entries(xml: str, path: str | os.PathLike[str]) -> list[tuple[int, Ele
     # An XML declaration has to come first, also after an editor has put a blank line above it.
     blank_lines = xml[: len(xml) - len(xml.lstrip())].count("\n")
     parser = XMLParser(target=TreeBuilder(element_factory=make_element))
+    # Like an entity, an attribute's declared default would be copied into every element.
+    parser.parser.specified_attributes = True
     try:
         parser.feed(xml.lstrip())
         parser.close()
@@ -40,13 +42,18 @@ def parse_webnlg(xml: str, path: str | os.PathLike[str]) -> list[Entry]:
     entries = []
     for line, element in parse_entries(xml, path):
         with located(path, line):
-            graph = as_graph([_parts(triple.text or "") for triple in element.iter("mtriple")])
+            graph = as_graph([_parts(_content(triple)) for triple in element.iter("mtriple")])
             if not graph:
                 raise InputError("the entry has no <mtriple>")
-            wordings = (lex.findtext("text") or lex.text or "" for lex in element.iter("lex"))
+            wordings = (_content(next(lex.iter("text"), lex)) for lex in element.iter("lex"))
             texts = [as_text(Text(w, entities_of(graph))) for w in wordings if w.strip()]
             entries.append(Entry(graph, tuple(texts), element.get("category", "")))
     return entries
+
+
+def _content(element: Element) -> str:
+    """All the text, also that after a tag such as <b>."""
+    return "".join(element.itertext())
 
 
 def _parts(triple: str) -> list[str]:

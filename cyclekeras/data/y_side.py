@@ -1,24 +1,24 @@
 """Reads the y side of a cycle, which holds either labels or values."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from cyclekeras.data import binary_arrays
-from cyclekeras.data.arrays import TABLE_SUFFIXES, Array, read_array
-from cyclekeras.data.delimited import read_rows
+from cyclekeras.data.arrays import Array, read_array
+from cyclekeras.data.labels import read_text_labels
 from cyclekeras.errors import InputError
 
 KINDS = ("auto", "labels", "values")
 MOST_NUMBERED_CLASSES = 100
-_NUMBER = re.compile(r"[+\-−]?[\d.,]+([eE][+-]?\d+)?")
 
 
 def read_y(
-    path: str | os.PathLike[str], kind: str = "auto", classes: Sequence[str] = ()
+    path: str | os.PathLike[str],
+    kind: str = "auto",
+    classes: Sequence[str] = (),
+    column: str | None = None,
 ) -> Array | np.ndarray:
     """An `Array` of values, or the name of each row's class.
 
@@ -26,10 +26,11 @@ def read_y(
 
     Args:
         classes: Names known to be labels, so that a first line with one is not a header.
+        column: The column of a table that holds the labels, if it has one of this name.
     """
     if kind not in KINDS:
         raise InputError(f"y_kind must be one of {', '.join(KINDS)}, not {kind!r}")
-    if kind != "values" and (names := _text_labels(Path(path), classes)) is not None:
+    if kind != "values" and (names := read_text_labels(Path(path), classes, column)) is not None:
         return names
     array = read_array(path)
     values = array.values
@@ -59,37 +60,3 @@ def class_indices(
     if unknown := [name for name in labels.tolist() if name not in places]:
         raise InputError(f"{unknown[0]!r} is not one of the labels {', '.join(classes)}", path)
     return np.array([places[name] for name in labels.tolist()], "int32")
-
-
-def _text_labels(path: Path, classes: Sequence[str]) -> np.ndarray | None:
-    suffix = path.suffix.lower()
-    if suffix == ".npy" and path.is_file():
-        names = binary_arrays.read_numpy(path)["x"]
-        is_text = names.dtype.kind in "US" and names.size and names.shape[1:] in {(), (1,)}
-        return names.ravel().astype(str) if is_text else None
-    if suffix not in TABLE_SUFFIXES:
-        return None
-    rows = [row.cells for row in read_rows(path)[0]]
-    # A first column without a name holds the row numbers of a data frame.
-    rows = rows if rows[0][0] else [row[1:] for row in rows]
-    if not all(row and row[0] and not any(row[1:]) for row in rows):
-        return None
-    cells = [row[0] for row in rows]
-    # A column that is mostly numbers holds numbers, and their reader names any stray text.
-    body = cells[1:] or cells
-    if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in body) > len(body):
-        return None
-    has_header = suffix != ".txt" and len(cells) > 1 and cells[0] not in {*body, *classes}
-    labels = cells[has_header:]
-    if (
-        has_header
-        and not classes
-        and labels.count(labels[0]) == 1
-        and len(set(labels)) < len(labels)
-    ):
-        raise InputError(
-            f"cannot tell if {labels[0]!r} is a header or a label that occurs once; remove any "
-            "title above the header, or move that label further down",
-            path,
-        )
-    return np.array(labels)

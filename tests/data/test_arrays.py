@@ -46,6 +46,9 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("z,b\n1.5,note\n", "line 2: column 'b' holds the text"),
         ("a;b\n1,234;2\n", "decimal mark or group thousands"),
         ("a;b\n1,5;2.5\n", "another decimal mark"),
+        ("size\n1,5\n2,75\n", "line 2: '1,5' may be two cells, or one with a decimal comma"),
+        ("(1),2\n3,4\n", "line 1: column 1 holds the text"),
+        ("a,b\ncm,kg\n1,2\n", "line 2: column 'a' holds the text 'cm' among numbers"),
         ("a,b\n1,1e999\n", "too large"),
     ],
 )
@@ -62,6 +65,37 @@ def test_a_written_table_reads_back_exactly(tmp_path_factory, values, suffix):
     assert path.read_text("utf-8").startswith("'=sum")
     table = read_array(path)
     assert (table.columns, table.values.tolist()) == (["=sum", "größe, cm"], values.tolist())
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+A1", "-A1", "@SUM(A1)", "'=A1", "-"])
+def test_a_cell_that_looks_like_a_formula_is_written_as_text(tmp_path, name):
+    write_array(tmp_path / "t.csv", np.array([[[-1.5]]]), [name], given=[name])
+    assert (tmp_path / "t.csv").read_text().split() == [f"'{name},given", f"-1.5,'{name}"]
+    table = read_array(tmp_path / "t.csv", "given")
+    assert (table.columns, table.labels.tolist()) == ([name], [name])
+
+
+def test_columns_are_found_in_any_case_unless_only_case_tells_them_apart(tmp_path):
+    (path := tmp_path / "t.csv").write_text("t,T,GRÖSSE,n,n\n1,2,3,4,5\n", "utf-8")
+    assert read_array(path, columns=["gro\u0308ße", "T", "t"]).values.tolist() == [[3, 2, 1]]
+    with pytest.raises(InputError, match="more than one column is called 'n'"):
+        read_array(path, columns=["n"])
+    np.save(tmp_path / "t.npy", np.array([(1, 2)], [("A", float), ("B", float)]))
+    assert read_array(tmp_path / "t.npy", columns=["b", "a"]).values.tolist() == [[2, 1]]
+
+
+def test_no_picture_or_frame_is_passed_over(tmp_path):
+    black, white = (Image.new("L", (2, 2), shade) for shade in (0, 255))
+    for name, image in {"cafe\u0301": black, "cafz": white}.items():
+        (tmp_path / name).mkdir()
+        image.save(tmp_path / name / "a.png")
+    assert read_array(tmp_path).labels.tolist() == ["cafz", "café"]
+    black.save(tmp_path / "b.gif", save_all=True, append_images=[white])
+    with pytest.raises(InputError, match=r"b\.gif: holds 2 frames"):
+        read_array(tmp_path)
+    (tmp_path / "a.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    with pytest.raises(InputError, match=r"a\.HEIC: not a readable image"):
+        read_array(tmp_path)
 
 
 @given(TABLES)

@@ -1,5 +1,6 @@
 import csv
 import json
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -48,6 +49,9 @@ CYCLEGT = json.dumps(
     ],
     indent=1,
 )
+LAUGHS = "<!DOCTYPE a [<!ENTITY e0 'ha'>{}]><a>&e9;</a>".format(
+    "".join(f"<!ENTITY e{n + 1} '{f'&e{n};' * 10}'>" for n in range(9))
+)
 BOTH_SIDES = {
     "a.jsonl": JSON_LINES,
     "blank.JSONL": "\ufeff\r\n" + JSON_LINES.replace("\n", "\r\n\r\n").replace('"text"', '"Text"'),
@@ -55,6 +59,9 @@ BOTH_SIDES = {
     "a.xml": XML,
     "declared.xml": '\n<?xml version="1.0"?>\n' + XML,
     "enriched.xml": XML.replace("<lex>", "<lex>\n<text>").replace("</lex>", "</text></lex>"),
+    "marked up.xml": XML.replace("has 87.80", "has <b>87.80</b>"),
+    "decomposed.xml": unicodedata.normalize("NFD", XML),
+    "decomposed.jsonl": JSON_LINES.replace("\\u00fc", "u\\u0308"),
     "cyclegt.json": CYCLEGT,
 }
 TABLES = {
@@ -83,6 +90,24 @@ def test_every_form_gives_the_same_texts_and_pairs(tmp_path, name):
     assert [e[:2] for e in read_pairs(path)] == [(FIRST, (TEXTS[0],)), (SECOND, (TEXTS[1],))]
 
 
+def test_declared_defaults_are_not_copied_into_every_element(tmp_path):
+    declared = '<!DOCTYPE benchmark [<!ATTLIST entry category CDATA "long">]>'
+    assert [e.category for e in read_pairs(saved(tmp_path, "a.xml", declared + XML))] == ["", ""]
+
+
+def test_input_right_at_the_limits_is_kept_whole(tmp_path):
+    graph = tuple(("é" * 300, "part", str(number)) for number in range(50))
+    text = Text("é" * 2000, tuple(map(str, range(100))))
+    line = json.dumps({"triples": graph, **text._asdict()}, ensure_ascii=False)
+    path = saved(tmp_path, "a.jsonl", unicodedata.normalize("NFD", line))
+    assert [entry[:2] for entry in read_pairs(path)] == [(graph, (text,))]
+
+
+def test_marks_are_words_outside_cyclegts_format(tmp_path):
+    line = json.dumps({"text": "<ENT_0> </s>", "entities": ["Bern"]})
+    assert read_texts(saved(tmp_path, "a.jsonl", line)) == [Text("<ENT_0> </s>", ("Bern",))]
+
+
 def test_plain_lines_stay_aligned(tmp_path):
     path = saved(tmp_path, "a.txt", "One\u2028line.\r\n\r\n<ENT_0> is a word.\r\n")
     assert read_texts(path) == [Text("One\u2028line."), Text(""), Text("<ENT_0> is a word.")]
@@ -97,6 +122,11 @@ def test_plain_lines_stay_aligned(tmp_path):
         (read_graphs, "a.json", CYCLEGT[:-40], "broken JSON"),
         (read_graphs, "a.xml", XML[:-5], "line 2: broken XML"),
         (read_graphs, "a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "its own entities"),
+        (read_graphs, "a.xml", LAUGHS, "its own entities"),
+        (read_graphs, "a.xml", '<!DOCTYPE a [<!ENTITY b SYSTEM "b.txt">]><a>&b;</a>', "entities"),
+        (read_graphs, "a.jsonl", '{"triples": [["a", "b", NaN]]}', "a string or a number"),
+        (read_graphs, "a.jsonl", json.dumps({"triples": [["a", "b", "c" * 301]]}), "limit is 300"),
+        (read_graphs, "a.csv", TABLE + "".join(f"c,a,b,{n}\n" for n in range(51)), "line 55: 51"),
         (read_graphs, "a.xml", XML.replace("Bern | ", ""), "line 2: a triple has 3 parts"),
         (read_graphs, "a.jsonl", '\n{"triples": [["a", "b"]]}', "line 2: a triple has 3 parts"),
         (read_graphs, "a.jsonl", '{"triples": [["a", "b", null]]}', "a string or a number"),
@@ -127,7 +157,7 @@ def test_bad_files_name_their_cause(tmp_path, read, name, content, message):
 
 
 names = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), min_size=1, max_size=8)
-names = names.map(str.strip).filter(bool)
+names = names.map(lambda name: unicodedata.normalize("NFC", name).strip()).filter(bool)
 graphs = st.lists(st.tuples(names, names, names), min_size=1, max_size=4, unique=True).map(tuple)
 
 
