@@ -5,6 +5,7 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend.choice import framework
+from cyclekeras.backend.row_seeds import split_rows
 from cyclekeras.backend.types import Seed
 
 _DTYPE = "uint32" if keras.backend.backend() == "jax" else "int32"
@@ -25,4 +26,7 @@ def as_seed(seed: Seed | int | keras.random.SeedGenerator | None) -> Seed:
 
 def split_seed(seed: Seed, count: int = 2) -> list[Seed]:
     """Derive `count` independent seeds."""
-    return ops.unstack(framework.split(as_seed(seed), count), count)
+    seed = as_seed(seed)
+    if ops.ndim(seed) == 2:
+        return split_rows(seed, count)
+    return ops.unstack(framework.split(seed, count), count)

@@ -8,7 +8,7 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import Configurable, Seed, Tensor, register, split_seed, tfd
-from cyclekeras.backend.noise import normal_like
+from cyclekeras.backend.noise import draw, normal_like
 
 FEWEST_ROWS = 5
 """A component that stands for fewer distinct rows would give them away, and is dropped."""
@@ -52,7 +52,7 @@ class LatentMixture(Configurable, keras.Layer):
     def sample(self, labels: Tensor, seed: Seed) -> Tensor:
         """One z for each class index in `labels`."""
         pick_seed, noise_seed = split_seed(seed)
-        picks = tfd.Categorical(ops.take(self.logits, labels, axis=0)).sample(seed=pick_seed)
+        picks = draw(tfd.Categorical(ops.take(self.logits, labels, axis=0)), pick_seed)
         picks += ops.cast(labels, "int32") * self.components
         means = ops.take(ops.reshape(self.means, (-1, self.size)), picks, axis=0)
         factors = ops.take(ops.reshape(self.factors, (-1, self.size, self.size)), picks, axis=0)

@@ -47,6 +47,10 @@ class SylvesterDistribution(tfd.Distribution):
         """Standard normal noise of shape (*draws, batch, size)."""
         return normal_like(self.coefficients.mean, seed, draws)
 
+    def draw_rows(self, seeds: Seed) -> Tensor:
+        """One z a row, from a seed for each."""
+        return self.transform(self.noise(seeds)[None])[0]
+
     def forward(self, noise: Tensor) -> tuple[Tensor, Tensor]:
         """T(e) and its log-density, for noise of shape (batch, size) or (draws, batch, size)."""
         if ops.ndim(noise) == 2:

@@ -92,6 +92,7 @@ class CycleCVAE(CycleBase):
             "decode": Endpoint(
                 lambda y, z: {"x": self._restore(self._decode(y, z), self.x_scaling)},
                 {"y": y, "z": z},
+                ranges=endpoints["sample"].ranges,
             ),
         }
 

@@ -11,7 +11,8 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import Distribution, Seed, Shape, Tensor, as_seed, compiled, split_seed
-from cyclekeras.backend.noise import normal_like
+from cyclekeras.backend.noise import draw, normal_like, seeds_for
+from cyclekeras.backend.row_seeds import row_seeds
 from cyclekeras.data.arrays import require_finite
 from cyclekeras.errors import InputError
 from cyclekeras.layers.column_scaling import ColumnScaling
@@ -22,8 +23,10 @@ from cyclekeras.objectives.compatibility import ConditionalFunction
 from cyclekeras.objectives.likelihood import decoded_log_probs, optimistic_log_likelihood
 from cyclekeras.samplers import Chains, Sampler, State
 from cyclekeras.training import Endpoint, Model
+from cyclekeras.training.export import SEEDS
 
 MIXTURE_ROWS = 30_000
+_SERVED_COUNTS = range(1, 1_000_001)
 _VALUES_READ = 2_000_000
 _VALUES_PER_CHUNK = 200_000
 _LARGEST_CHUNK = 5_000
@@ -149,14 +152,16 @@ class LatentModel(Model):
         self._require_rows_of_each_class(indices)
         rows = _mixture_rows(indices)
         ids = np.unique([hash(row.tobytes()) for row in scaled[rows]], return_inverse=True)[1]
-        z = self._in_chunks("_draw_codes", scaled[rows], seed=0)
+        z = self._in_chunks("_draw_codes", scaled[rows], ops.convert_to_numpy(seeds_for(rows, 0)))
         self.mixture.fit(z, indices[rows], ids, np.bincount(indices))
 
     def encode(self, x: Any, seed: int | None = None) -> np.ndarray:
         """A code for each row: the centre of q(z|x), or with a seed a draw from it."""
+        scaled = self._standardized(x)
         if seed is None:
-            return self._in_chunks("_encode", self._standardized(x))
-        return self._in_chunks("_draw_codes", self._standardized(x), seed=seed)
+            return self._in_chunks("_encode", scaled)
+        seeds = ops.convert_to_numpy(seeds_for(np.asarray(x, "float32"), seed))
+        return self._in_chunks("_draw_codes", scaled, seeds)
 
     def decode(self, z: Any, given: Any = None) -> np.ndarray:
         """The mean of p(x|z) in the data's units. A conditional model needs the classes `given`."""
@@ -186,12 +191,12 @@ class LatentModel(Model):
             raise ValueError("The model has no weights yet: train or build it first.")
         if sampler.start == "mixture" and not self.mixture.fitted:
             warnings.warn("Starting from noise: call `fit_mixture` first.", stacklevel=2)
-        label_seed, seed = split_seed(as_seed(seed))
         if given is None:
-            labels = ops.convert_to_numpy(self.mixture.sample_labels(count, label_seed))
+            labels = ops.convert_to_numpy(self.mixture.sample_labels(count, as_seed(seed)))
         else:
             labels = np.repeat(self.class_indices(given), count)
-        chains = self._in_chunks("_sample", labels, seed=seed, sampler=sampler)
+        seeds = ops.convert_to_numpy(seeds_for(labels, seed))
+        chains = self._in_chunks("_sample", labels, seeds, sampler=sampler)
         return chains._replace(x=self._restored(chains.x))
 
     def optimistic_log_likelihood(
@@ -221,7 +226,10 @@ class LatentModel(Model):
 
         def sample(seed: Tensor, count: Tensor = None, label: Tensor = None) -> dict[str, Tensor]:
             label = ops.zeros((count,), "int32") if label is None else label
-            return {"x": restore(self._sample(label, as_seed(seed), self.sampler).x)}
+            return {"x": restore(self._sample(label, row_seeds(seed, label), self.sampler).x)}
+
+        def draw_codes(x: Tensor, seed: Tensor) -> dict[str, Tensor]:
+            return {"z": self._draw_codes(self._scaled(x), row_seeds(seed, x))}
 
         def decode(z: Tensor, label: Tensor = None) -> dict[str, Tensor]:
             return {"x": restore(self._decode(z, label))}
@@ -229,10 +237,13 @@ class LatentModel(Model):
         number = keras.KerasTensor((), "int32")
         label = {"label": keras.KerasTensor((None,), "int32")} if self.classes else {}
         x, z = (keras.KerasTensor((None, *s)) for s in (self.row_shape, (self.latent_size,)))
+        wanted = {**label, "seed": SEEDS} if label else {"count": number, "seed": number}
+        ranges = {"count": _SERVED_COUNTS, "label": range(len(self.classes or ()))}
         return {
-            "sample": Endpoint(sample, {**(label or {"count": number}), "seed": number}),
+            "sample": Endpoint(sample, wanted, ranges=ranges),
             "encode": Endpoint(lambda x: {"z": self.call(x)}, {"x": x}),
-            "decode": Endpoint(decode, {"z": z, **label}),
+            "decode": Endpoint(decode, {"z": z, **label}, ranges=ranges),
+            "draw_codes": Endpoint(draw_codes, {"x": x, "seed": SEEDS}),
         }
 
     def _unpack(self, data: Any) -> tuple[Tensor, Tensor]:
@@ -286,7 +297,7 @@ class LatentModel(Model):
         return posterior.centre() if is_flow else posterior.mean()
 
     def _draw_codes(self, x: Tensor, seed: Seed) -> Tensor:
-        return self.encoder(x).sample(seed=seed)
+        return draw(self.encoder(x), seed)
 
     def _decode(self, z: Tensor, labels: Tensor) -> Tensor:
         return self.conditionals(labels)[0](z).mean()
@@ -302,7 +313,7 @@ class LatentModel(Model):
         z = self.mixture.sample(labels, z_seed)
         if sampler.start == "noise":
             z = normal_like(z, z_seed)
-        chains = sampler.run(decoder, encoder, State(decoder(z).sample(seed=x_seed), z), chain_seed)
+        chains = sampler.run(decoder, encoder, State(draw(decoder(z), x_seed), z), chain_seed)
         return chains if self.noisy_samples else chains._replace(x=decoder(chains.z).mean())
 
     def _compile_method(self, name: str, **settings: Any) -> Callable[..., Any]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from cyclekeras.backend import Distribution, Seed, Tensor, split_seed
+from cyclekeras.backend.noise import draw
 
 
 class Fork(NamedTuple):
@@ -19,7 +20,7 @@ class Fork(NamedTuple):
 
     def draw(self, seed: Seed) -> Distribution:
         """p(x | y, z) at a z drawn from the prior."""
-        return self.decode(None if self.prior is None else self.prior.sample(seed=seed))
+        return self.decode(None if self.prior is None else draw(self.prior, seed))
 
 
 def x_cycle(x: Any, fork: Fork, posterior: Distribution | None, seed: Seed) -> dict[str, Tensor]:

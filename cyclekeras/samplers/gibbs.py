@@ -1,6 +1,7 @@
 """Gibbs sampling."""
 
 from cyclekeras.backend import Seed, split_seed
+from cyclekeras.backend.noise import draw
 from cyclekeras.objectives.compatibility import ConditionalFunction
 from cyclekeras.samplers.driver import Kernel, State
 
@@ -10,7 +11,7 @@ def gibbs(decoder: ConditionalFunction, encoder: ConditionalFunction) -> Kernel:
 
     def step(state: State, seed: Seed) -> tuple[State, bool]:
         z_seed, x_seed = split_seed(seed)
-        z = encoder(state.x).sample(seed=z_seed)
-        return State(decoder(z).sample(seed=x_seed), z), True
+        z = draw(encoder(state.x), z_seed)
+        return State(draw(decoder(z), x_seed), z), True
 
     return step

@@ -10,7 +10,7 @@ import math
 from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, grad, split_seed, vjp
-from cyclekeras.backend.noise import normal_like
+from cyclekeras.backend.noise import draw, normal_like
 from cyclekeras.layers.sylvester_distribution import SylvesterDistribution
 from cyclekeras.objectives.compatibility import ConditionalFunction
 from cyclekeras.samplers.driver import Kernel, State
@@ -45,7 +45,7 @@ def langevin_z(
             of_encoder = grad(posterior.log_prob)(state.z)
         score = of_encoder - grad(lambda z: decoder(z).log_prob(state.x))(state.z)
         z = _move(state.z, score, step_size, move_seed)
-        return State(decoder(z).sample(seed=x_seed), z), True
+        return State(draw(decoder(z), x_seed), z), True
 
     return step
 
@@ -58,7 +58,7 @@ def _held_draw(encoder: ConditionalFunction, x: Tensor, seed: Seed) -> tuple[Ten
     """A draw z, and a value with the gradient in x of log q(z|x) while z is held still."""
     posterior = encoder(x)
     if not isinstance(posterior, SylvesterDistribution):
-        z = ops.stop_gradient(posterior.sample(seed=seed))
+        z = ops.stop_gradient(draw(posterior, seed))
         return z, posterior.log_prob(z)
     # With the noise held instead, z moves; its share is taken out, which spares the inverse.
     noise = posterior.noise(seed)

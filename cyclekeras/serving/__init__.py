@@ -10,6 +10,8 @@ from cyclekeras.training.model import Model
 if keras.backend.backend() == "tensorflow":
     from cyclekeras.serving import graph_text, saved_model  # noqa: F401 - they register writers
 
+__all__ = ["export_next_version"]
+
 
 def export_next_version(model: Model, folder: str | os.PathLike[str]) -> Path:
     """Export to `folder/<version>`, one past the newest there, as TF Serving expects."""

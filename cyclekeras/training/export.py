@@ -1,14 +1,17 @@
 """What a model offers for export. The `serving` package, above the models, writes it."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 
 from cyclekeras.backend import Tensor
 from cyclekeras.errors import InputError
+
+SEEDS = keras.InputSpec(dtype="int32")
+"""An input of any rank: one seed for the request, or a vector with one for each row."""
 
 
 class Endpoint(NamedTuple):
@@ -16,11 +19,17 @@ class Endpoint(NamedTuple):
 
     Attributes:
         function: Takes the inputs by name and returns named tensors. Any seed is an input.
-        inputs: The shape and dtype of each input, with None for a free size.
+        inputs: The shape and dtype of each input, with None for a free size. A request is
+            refused if it has another shape, unequal numbers of rows, or a NaN or an infinity.
+        example: Values for the request that warms a server up. An input that is not named gets
+            one row of zeros or of "a", or the start of its range.
+        ranges: The values that an integer input may have.
     """
 
     function: Callable[..., dict[str, Tensor]]
-    inputs: dict[str, keras.KerasTensor]
+    inputs: dict[str, keras.KerasTensor | keras.InputSpec]
+    example: Mapping[str, Any] = {}
+    ranges: Mapping[str, range] = {}
 
 
 @functools.singledispatch
