@@ -5,10 +5,11 @@
 Prints a JSON line for each variant, and draws the samples of each and its latent space.
 """
 
-import argparse
 import dataclasses
 import json
 from pathlib import Path
+
+from absl import app, flags
 
 from cyclekeras.data.arrays import Array
 from cyclekeras.data.toys import TOYS
@@ -33,19 +34,21 @@ SAMPLERS = {
     "Langevin from noise": Sampler("langevin_z", 100, 3e-4, start="noise"),
 }
 
+OUT = flags.DEFINE_string("out", None, "The folder for the pictures.", required=True)
+DATA = flags.DEFINE_enum("data", "pinwheel", list(TOYS), "The data set.")
+STEPS = flags.DEFINE_integer("steps", 3000, "Batches for each variant.")
+POINTS = flags.DEFINE_integer("points", 5000, "Samples to score, against as many fresh points.")
+CHOSEN = flags.DEFINE_multi_enum("variant", list(VARIANTS), list(VARIANTS), "May be repeated.")
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--data", default="pinwheel", choices=TOYS)
-    parser.add_argument("--steps", type=int, default=3000)
-    flags = parser.parse_args()
-    flags.out.mkdir(parents=True, exist_ok=True)
 
-    x, _ = TOYS[flags.data](flags.steps * LatentPreset.batch, 0)
-    fresh, modes = TOYS[flags.data](5000, 1)
+def main(_: list[str]) -> None:
+    out = Path(OUT.value)
+    out.mkdir(parents=True, exist_ok=True)
+    x = TOYS[DATA.value](STEPS.value * LatentPreset.batch, 0)[0]
+    fresh, modes = TOYS[DATA.value](POINTS.value, 1)
     samples, codes = {}, {}
-    for name, (kind, settings) in VARIANTS.items():
+    for name in CHOSEN.value:
+        kind, settings = VARIANTS[name]
         preset = dataclasses.replace(LatentPreset.for_data(kind, x), **settings)
         model = preset.build(kind, Array(x))
         model.fit(x, batch_size=preset.batch, verbose=0)
@@ -56,9 +59,9 @@ def main() -> None:
             result[method] = nearest_neighbour_accuracy(drawn, fresh)
             samples[f"{name}, {method}: {result[method]:.2f}"] = drawn
         print(json.dumps(result), flush=True)
-    save_scatter(flags.out / "samples.png", samples, same_axes=True)
-    save_scatter(flags.out / "latent.png", codes, dict.fromkeys(codes, modes))
+    save_scatter(out / "samples.png", samples, same_axes=True)
+    save_scatter(out / "latent.png", codes, dict.fromkeys(codes, modes))
 
 
 if __name__ == "__main__":
-    main()
+    app.run(main)

@@ -1,33 +1,53 @@
-"""Label points that came without labels, given only an unrelated list of labels."""
+"""CycleCVAE with your own networks on `tf.data`: label points, given an unrelated list of labels.
+
+    python examples/unpaired_labels.py
+
+Prints the label that each of two centres gets, and the mean and spread of that label's samples.
+"""
+
+import json
 
 import keras
 import numpy as np
+import tensorflow as tf
+from absl import app, flags
 
-from cyclekeras.layers import Categorical, Gaussian
-from cyclekeras.models import CycleCVAE
+import cyclekeras as ck
 
-keras.utils.set_random_seed(0)
-rng = np.random.default_rng(0)
-centres = np.array([[-2.0, 0.0], [2.0, 0.0]])
-x = centres[rng.integers(2, size=2000)] + rng.normal(size=(2000, 2)) * [0.2, 0.8]
-y = rng.integers(2, size=300)
+EPOCHS = flags.DEFINE_integer("epochs", 15, "Passes over the points.")
 
-
-def hidden() -> keras.Layer:
-    return keras.layers.Dense(32, "tanh")
+CENTRES = np.array([[-2.0, 0.0], [2.0, 0.0]], "float32")
+SPREAD = [0.2, 0.8]
 
 
-model = CycleCVAE(
-    y_given_x=Categorical(hidden(), units=2),
-    # A learned scale is as wide as each group at first, so the classifier sees all of it.
-    decoder=Gaussian(hidden(), units=2, scale=1.0, learn_scale=True),
-    encoder=Gaussian(hidden(), units=1),
-)
-model.compile(keras.optimizers.Adam(0.003), steps_per_execution=16)
-model.fit(x, y, epochs=150, verbose=0)
+def network() -> keras.Model:
+    return keras.Sequential([keras.layers.Dense(32, "tanh")])
 
-labels = model.infer(centres)
-drawn = model.sample(labels, count=500, seed=0)
-print("labels of the two centres:", labels)
-print("means of their samples:\n", drawn.mean(axis=1).round(1))
-print("spreads of their samples:\n", drawn.std(axis=1).round(1))
+
+def pipeline(rows: np.ndarray) -> tf.data.Dataset:
+    return tf.data.Dataset.from_tensor_slices(rows).shuffle(len(rows)).batch(32)
+
+
+def main(_: list[str]) -> None:
+    keras.utils.set_random_seed(0)
+    rng = np.random.default_rng(0)
+    points = rng.normal(CENTRES[rng.integers(2, size=20_480)], SPREAD).astype("float32")
+    unrelated_labels = rng.permutation(320) % 2
+
+    model = ck.models.CycleCVAE(
+        y_given_x=ck.layers.Categorical(network(), units=2),
+        # A learned scale is as wide as each group at first, so the classifier sees all of it.
+        decoder=ck.layers.Gaussian(network(), units=2, scale=1.0, learn_scale=True),
+        encoder=ck.layers.Gaussian(network(), units=1),
+    )
+    model.compile(keras.optimizers.Adam(0.003), steps_per_execution=16)
+    model.fit(pipeline(points), pipeline(unrelated_labels), epochs=EPOCHS.value, verbose=0)
+
+    labels = model.infer(CENTRES)
+    for label, drawn in zip(labels, model.sample(labels, count=500, seed=0), strict=True):
+        moments = {"mean": drawn.mean(axis=0).tolist(), "spread": drawn.std(axis=0).tolist()}
+        print(json.dumps({"label": int(label), **moments}))
+
+
+if __name__ == "__main__":
+    app.run(main)
