@@ -2,7 +2,7 @@
 
 from cyclekeras.backend.choice import framework
 from cyclekeras.backend.config import Configurable, register
-from cyclekeras.backend.resumable import Place
+from cyclekeras.backend.resumable import Place, as_number
 from cyclekeras.backend.seeds import as_seed, split_seed
 from cyclekeras.backend.types import Distribution, Seed, Shape, Tensor
 
@@ -27,6 +27,7 @@ __all__ = [
     "Shape",
     "Tensor",
     "Trainer",
+    "as_number",
     "as_pipeline",
     "as_seed",
     "cluster_scope",

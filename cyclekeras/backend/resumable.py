@@ -22,6 +22,11 @@ class Place:
     batch: int = 0
 
 
+def as_number(variable: Any) -> Any:
+    """The value of a scalar variable. `float` fails on one that is mirrored across replicas."""
+    return ops.convert_to_numpy(variable + 0).item()
+
+
 class Resumable(keras.Model):
     """As it stands, for one replica. Keras hands out its epoch iterator only to build a model."""
 
@@ -30,6 +35,11 @@ class Resumable(keras.Model):
         """The state of each seed generator. Keras counts them as variables but not as weights."""
         weights = {id(weight) for weight in self.weights}
         return list({id(v): v for v in self.variables if id(v) not in weights}.values())
+
+    @property
+    def steps_taken(self) -> int:
+        """The optimizer's count of updates."""
+        return as_number(self.optimizer.iterations)
 
     @property
     def workers(self) -> Workers:

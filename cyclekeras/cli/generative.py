@@ -162,7 +162,7 @@ def _train(
         held_out = held_out.take(shuffled[:_IMAGES_SCORED_AFTER_TRAINING])
     scores, samples = score_samples(model, held_out, seed)
     save_pictures(model, held_out, samples, run.folder)
-    return run.record_metrics({"steps": int(model.optimizer.iterations), **scores})
+    return run.record_metrics({"steps": model.steps_taken, **scores})
 
 
 def _read(source: str, split: str, label: str | None, seed: int) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """The commands of the graph and text model."""
 
+import itertools
 import math
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
 from cyclekeras.cli.graph_text_training import Corpus, fit, fit_baseline, read_corpus
 from cyclekeras.data.corpus import Entry, Graph, Text, entities_of
 from cyclekeras.data.corpus_files import read_graphs, read_pairs, read_texts
+from cyclekeras.data.corpus_shards import read_shards_or_file
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.webnlg import load_webnlg, unpair
 from cyclekeras.errors import InputError
@@ -89,7 +91,7 @@ def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
         return _score(run.load(), load_webnlg(flags.split), f"WebNLG 2017 {flags.split}", flags)
     if "graphs" not in run.settings:
         raise InputError("was not trained on a graph file; give --pairs to score it on", run.folder)
-    graphs, model = read_graphs(run.settings["graphs"]), run.load()
+    graphs, model = read_shards_or_file(run.settings["graphs"], read_graphs), run.load()
     count = variations(model, _spread(graphs, _varied(model)), seed=flags.seed)
     return _score_round_trip(model, graphs) | {"variations_in_10_draws": round(count, 2)}
 
@@ -149,8 +151,8 @@ def _score_round_trip(model: Any, graphs: Sequence[Graph]) -> dict[str, Any]:
 
 
 def _spread(graphs: Sequence[Graph], count: int = _SCORED_GRAPHS) -> Sequence[Graph]:
-    stated = [graph for graph in graphs if graph]
-    return stated[:: math.ceil(len(stated) / count) or 1]
+    stride = math.ceil(sum(map(bool, graphs)) / count) or 1
+    return list(itertools.islice(filter(None, graphs), 0, None, stride))
 
 
 def _rounded(scores: dict[str, float]) -> dict[str, float]:

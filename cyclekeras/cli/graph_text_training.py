@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cyclekeras.cli.flags import Flags
-from cyclekeras.data.corpus import Entry, Graph, Text, entities_of
+from cyclekeras.data.corpus import Entry, Graph, Text, as_text, entities_of
 from cyclekeras.data.corpus_files import read_graphs, read_pairs, read_texts
+from cyclekeras.data.corpus_shards import Joined, read_shards_or_file
 from cyclekeras.data.piles import epoch_steps
 from cyclekeras.data.webnlg import load_webnlg, unpair
 from cyclekeras.errors import InputError
@@ -52,14 +53,17 @@ def read_corpus(flags: Flags) -> Corpus:
         texts, graphs = unpair(load_webnlg("train"), flags.halves, flags.seed)
         source |= {"data": "webnlg", "halves": flags.halves}
     elif unpaired == {"graphs", "texts"} and not flags.halves:
-        graphs, texts = read_graphs(flags.graphs), read_texts(flags.texts)
+        graphs = read_shards_or_file(flags.graphs, read_graphs)
+        texts = read_shards_or_file(flags.texts, read_texts)
     elif unpaired or flags.halves or not flags.pairs:
         raise InputError(
             "graph-text takes --data webnlg [--halves], or --graphs and --texts; --pairs goes "
             "with either, or alone"
         )
     if flags.raw:
-        texts, source = [Text(text.text) for text in texts], source | {"raw": True}
+        # In a list or in a spool, as they came.
+        texts = type(texts)(Text(text.text) for text in texts)  # type: ignore[call-arg]
+        source |= {"raw": True}
     return Corpus(texts, graphs, read_pairs(flags.pairs) if flags.pairs else [], source)
 
 
@@ -82,11 +86,11 @@ def fit(run: Run, corpus: Corpus, preset: GraphTextPreset, budget: Budget, seed:
     def take_over() -> GraphText:
         assert isinstance(preset, T5Preset)
         paired = [Text(t.text, entities_of(entry.graph)) for entry in pairs for t in entry.texts]
-        preset.check([*texts, *paired])
+        preset.check(everything := Joined(as_text, texts, paired))
         minutes = budget.minutes and budget.minutes * _WARM_UP_SHARE
         short = dataclasses.replace(budget, minutes=minutes)
         warm_up = train(run.warm_up(), short, build, _WARM_UP_RESERVE_SECONDS)
-        return preset.take_over(warm_up, [*texts, *paired], seed)
+        return preset.take_over(warm_up, everything, seed)
 
     start = take_over if isinstance(preset, T5Preset) else build
     return train(run, budget, start, _RESERVE_SECONDS[type(preset)])

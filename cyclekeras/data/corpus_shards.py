@@ -9,7 +9,7 @@ import numpy as np
 
 from cyclekeras.data.codec import Features
 from cyclekeras.data.corpus import Graph, Text
-from cyclekeras.data.streams import Spool, Stream, shard_paths
+from cyclekeras.data.streams import Spool, Stream, is_pattern, shard_paths
 
 PART_ITEMS = 8192
 _BLOCK_ITEMS = 32
@@ -61,6 +61,11 @@ def read_corpus_shards(pattern: str, read: Callable[[str], Iterable[Any]]) -> Co
     return CorpusSpool(itertools.chain.from_iterable(map(read, shard_paths(pattern))))
 
 
+def read_shards_or_file(source: str, read: Callable[[str], Sequence[Any]]) -> Sequence[Any]:
+    """A spool for a pattern, and for one file a list."""
+    return read_corpus_shards(source, read) if is_pattern(source) else read(source)
+
+
 def parts(items: Iterable[Any], size: int = PART_ITEMS) -> Iterator[list[Any]]:
     """Consecutive lists of at most `size` items."""
     rest = iter(items)
@@ -72,7 +77,7 @@ def corpus_stream(
     sides: Sequence[Iterable[Any]],
     batch_size: int,
     seed: int,
-    batches_of: Callable[..., Iterator[tuple[Features, ...]]],
+    batches_of: Callable[..., Iterable[tuple[Features, ...]]],
     few_shapes: bool,
 ) -> Stream:
     """Unpaired batches, which `batches_of(texts, graphs, seed=)` makes of one window at a time.

@@ -13,7 +13,7 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -100,7 +100,7 @@ class Stream:
 
     spools: Sequence[Spool]
     batch_size: int
-    batches_of: Callable[..., Iterator[Any]]
+    batches_of: Callable[..., Iterable[Any]]
     seed: int = 0
 
     @property

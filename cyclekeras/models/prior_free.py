@@ -6,7 +6,7 @@ from typing import Any
 
 import keras
 
-from cyclekeras.backend import Seed, Tensor
+from cyclekeras.backend import Seed, Tensor, as_number
 from cyclekeras.layers.conditional import Conditional
 from cyclekeras.models.vae import VAE
 from cyclekeras.objectives.compatibility import ConditionalFunction
@@ -54,7 +54,7 @@ class PriorFree(VAE):
         """Compiles the step of the present phase only, so that neither pays for the other."""
         was_pretraining = self.is_pretraining
         # The margin covers the rounding of a progress that is summed in float32.
-        self.is_pretraining = float(self.progress) < self.pretraining - 1e-6
+        self.is_pretraining = as_number(self.progress) < self.pretraining - 1e-6
         return super().make_train_function(force or self.is_pretraining != was_pretraining)
 
     def fit(self, *args: Any, callbacks: Sequence[Any] | None = None, **kwargs: Any) -> Any:
@@ -74,7 +74,9 @@ class _PhaseChange(keras.callbacks.Callback):
         model.make_train_function()
         if not model.is_pretraining:
             self._next_look = math.inf
-        elif per_step := float(model.progress_per_step):
-            self._next_look = batch + (model.pretraining - float(model.progress)) // per_step // 2
+        elif per_step := as_number(model.progress_per_step):
+            self._next_look = (
+                batch + (model.pretraining - as_number(model.progress)) // per_step // 2
+            )
         else:
             self._next_look = batch + _STEPS_BETWEEN_LOOKS

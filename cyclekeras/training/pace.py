@@ -6,6 +6,7 @@ from typing import Any
 
 import keras
 
+from cyclekeras.backend import as_number
 from cyclekeras.errors import DivergenceError
 
 UNKNOWN_LENGTH_STEPS = 1000
@@ -45,7 +46,7 @@ class Pace(keras.callbacks.Callback):
         if self.seconds is not None:
             self.model.progress_per_step.assign(0.0)
         elif not self._keeps_rate:
-            self.model.progress_per_step.assign((1 - float(self.model.progress)) / steps)
+            self.model.progress_per_step.assign((1 - as_number(self.model.progress)) / steps)
         self._keeps_rate = False
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
@@ -62,7 +63,7 @@ class Pace(keras.callbacks.Callback):
         # By one clock, or the workers' schedules and then their weights would drift apart.
         now, deadline = self._workers.chiefs([time.monotonic(), deadline])
         if self._first_step_done is None:  # The first step compiles, which is no progress.
-            self._first_step_done, self._start = now, float(self.model.progress)
+            self._first_step_done, self._start = now, as_number(self.model.progress)
         start = self._first_step_done
         if now >= deadline:
             self.model.progress.assign(1.0)

@@ -9,6 +9,7 @@ from typing import Any
 import keras
 from tqdm import tqdm
 
+from cyclekeras.backend import as_number
 from cyclekeras.training import storage
 from cyclekeras.training.event_log import EventLog
 
@@ -30,11 +31,11 @@ class Recorder(keras.callbacks.Callback):
         self.log_folder = log_folder
 
     def on_train_begin(self, logs: Any = None) -> None:
-        self._recorded = float(self.model.progress)
+        self._recorded = as_number(self.model.progress)
         self._looked = time.monotonic()
         self._unrecorded: dict[str, float] = {}
         # A resumed run repeats the steps since its checkpoint.
-        step = int(self.model.optimizer.iterations)
+        step = self.model.steps_taken
         earlier = read_history(self.history_path) if self.history_path.exists() else []
         self._rows = [row for row in earlier if row["step"] <= step]
         self._log: EventLog | None = None
@@ -65,14 +66,14 @@ class Recorder(keras.callbacks.Callback):
         self._bar.close()
 
     def _show(self, logs: dict[str, float]) -> float:
-        progress = float(self.model.progress)
+        progress = as_number(self.model.progress)
         if logs:
             self._bar.set_postfix(logs, refresh=False)
         self._bar.update(progress - self._bar.n)
         return progress
 
     def _record(self, progress: float) -> None:
-        row = {"step": int(self.model.optimizer.iterations), "progress": progress}
+        row = {"step": self.model.steps_taken, "progress": progress}
         self._rows.append(row | self._unrecorded)
         self._write()
         self._recorded, self._unrecorded = progress, {}

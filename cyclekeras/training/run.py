@@ -15,7 +15,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from cyclekeras.backend import Place, as_pipeline, current_workers
+from cyclekeras.backend import Place, as_number, as_pipeline, current_workers
 from cyclekeras.data.streams import Stream
 from cyclekeras.errors import InputError, located
 from cyclekeras.metrics.pictures import save_loss_curves
@@ -169,13 +169,13 @@ class Run:
             reserve_seconds: What saving and evaluating will need of a budget in minutes.
             varying: Whether the batches differ in shape.
         """
-        done, progress = (model.place or Place()).batch, float(model.progress)
+        done, progress = (model.place or Place()).batch, as_number(model.progress)
         if budget.minutes is None:
             steps = (budget.steps or (budget.epochs or 0) * steps_per_epoch) - done
             if steps <= 0:
                 return
             # Worked out afresh, the rate would round differently from that of an unbroken run.
-            end, pace = progress + steps * float(model.progress_per_step), Pace()
+            end, pace = progress + steps * as_number(model.progress_per_step), Pace()
             pace.resume(steps, keep_rate=done > 0 and abs(end - 1) < _ROUNDING * (done + 10))
         elif done and progress >= 1:
             return
@@ -242,11 +242,13 @@ class Run:
 
     def _resumed(self, path: str, changed: dict[str, Any]) -> Model:
         model = _open(path, compile=True)
+        if not model.compiled:  # A baseline that learns nothing.
+            return model
         if model.place is None:  # Format 0 kept neither the place nor the seeds.
-            model.place = Place(batch=int(model.optimizer.iterations))
+            model.place = Place(batch=model.steps_taken)
             state = model.seed_generator.state
             state.assign_add(np.array([0, model.place.batch], state.dtype))
-        storage.tell(f"resuming {self.folder} after step {int(model.optimizer.iterations)}")
+        storage.tell(f"resuming {self.folder} after step {model.steps_taken}")
         if changed:
             storage.tell(
                 f"going on with changes in {describe(changed)}; the model keeps its networks, "

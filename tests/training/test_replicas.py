@@ -52,7 +52,7 @@ def test_two_workers_share_the_work_and_resume_after_one_is_killed(tmp_path):
     assert first["terminated"] == second["terminated"] == 128 + signal.SIGTERM
     rows, noise, masks = zip(*first["shares"], strict=True)
     other_rows, other_noise, other_masks = zip(*second["shares"], strict=True)
-    assert (sum(rows, []), sum(other_rows, [])) == ([0, 1, 2, 3], [10, 11, 12, 13])
+    assert np.reshape([rows, other_rows], (2, 4)).tolist() == [[0, 1, 2, 3], [10, 11, 12, 13]]
     assert not set(np.ravel(noise)) & set(np.ravel(other_noise))
     assert masks[0] != other_masks[0]
 
