@@ -32,6 +32,7 @@ setup(
         "tensorboard>=2.22,<2.23",
         "tensorflow>=2.22,<2.23",
         "tensorflow-probability>=0.25,<0.26",
+        "threadpoolctl>=3.8,<4",
         "tqdm>=4.70,<5",
         # TensorFlow Probability imports these two without declaring them.
         "setuptools",

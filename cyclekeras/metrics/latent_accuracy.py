@@ -23,12 +23,14 @@ def latent_accuracy(
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
+    from threadpoolctl import threadpool_limits
 
     epochs = min(_MOST_EPOCHS, 1 + _UPDATES * _BATCH // len(train_codes))
     network = MLPClassifier(
         HIDDEN_UNITS, alpha=0.01, learning_rate_init=2e-3, max_iter=epochs, random_state=seed
     )
-    with warnings.catch_warnings():
+    # The products are tiny, and on a busy machine threads would mostly wait for each other.
+    with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore", ConvergenceWarning)
         classifier = make_pipeline(StandardScaler(), network).fit(train_codes, train_labels)
     return float(classifier.score(codes, labels))

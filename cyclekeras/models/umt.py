@@ -159,7 +159,7 @@ class UMT(Model):
     def fit(self, x: Any, y: Any = None, batch_size: int | None = None, **kwargs: Any) -> Any:
         """Train on texts `x` and graphs `y`, or on a pipeline of `batches`."""
         if y is not None:
-            size, seed = batch_size or 32, (self.seed or 0) + int(self.optimizer.iterations)
+            size, seed = batch_size or 32, (self.seed or 0) + self.steps_taken
             kwargs = {"steps_per_epoch": 2 * epoch_steps(x, y, size), "shuffle": False} | kwargs
             x = as_pipeline(self.batches(x, y, size, seed), varying=True)
         return super().fit(x, **kwargs)
