@@ -76,6 +76,8 @@ class Saver(keras.callbacks.Callback):
         try:
             with Interruption() as self._interruption:
                 yield
+            if self._interruption.received:  # It came during the last save.
+                self._interruption.stop()
         except DivergenceError as error:
             kept = f" Its weights are in {self.files.newest}." if self._save(self._next) else ""
             raise DivergenceError(f"{error}{kept}") from None

@@ -84,6 +84,13 @@ def test_slow_saves_are_spaced_out(tmp_path, monkeypatch, saving_seconds, saves)
     assert saves <= clock.count(saving_seconds) <= saves + 1
 
 
+def test_a_signal_during_the_last_save_is_not_lost(tmp_path):
+    saver = Saver(tmp_path)
+    saver.files.save = lambda model: os.kill(os.getpid(), signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        fit("generator", saver, epochs=1)
+
+
 def test_a_plain_keras_model_is_refused(tmp_path):
     model = keras.Sequential([keras.layers.Dense(1)])
     model.compile("sgd", "mse")
