@@ -4,6 +4,7 @@ All features are int32 and padded with 0. A batch of texts has
 
 - `tokens` (texts, length): word ids, then `END`. A mention is the single token `pointer(entity)`.
 - `entity_words` (texts, entities, words): the word ids of each entity's name.
+- `words`, `tags` (texts, length), in training: the ids of all its words, and the tag of each.
 
 A batch of graphs has `entity_words` too, and
 
@@ -17,10 +18,11 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from cyclekeras.data.gazetteer import Gazetteer
+from cyclekeras.data.delimited import composed
+from cyclekeras.data.gazetteer import FIRST, FURTHER, OUTSIDE, UNSURE, Gazetteer
 from cyclekeras.data.kit import Array, Kit, Strings, compact, trim
 from cyclekeras.data.linker import Mentions, link
-from cyclekeras.data.tokens import Tokens, spell_entities, spell_relations, tokenize
+from cyclekeras.data.tokens import UNSPACED, Tokens, spell_entities, spell_relations, tokenize
 from cyclekeras.data.vocabulary import (
     END,
     FIRST_RELATION,
@@ -35,7 +37,9 @@ Features: TypeAlias = dict[str, Array]
 Tagger: TypeAlias = Callable[[Array], Array]
 """Maps word ids (texts, length) to the tags of `data.gazetteer`."""
 
-_JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/]|\p{Han}"
+_LIKE_A_NAME = r" ?[\p{Lu}\p{Lo}\p{N}].*"
+_JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/、。，：；！？]"
+_JOINS_NEXT += rf"| ?[{UNSPACED}]\p{{M}}*"
 
 
 def pointer(node: Array) -> Array:
@@ -58,8 +62,10 @@ class Codec:
         words, relations = vocabulary.words, vocabulary.relations
         self._words = self._written = kit.strings([""] * FIRST_WORD + list(words))
         self._relations = kit.strings([""] * FIRST_RELATION + list(relations))
-        self._word_table = kit.table({word: i for i, word in enumerate(words, FIRST_WORD)})
-        self._relation_table = kit.table({r: i for i, r in enumerate(relations, FIRST_RELATION)})
+        self._word_table = kit.table({composed(w): i for i, w in enumerate(words, FIRST_WORD)})
+        self._relation_table = kit.table(
+            {composed(relation): i for i, relation in enumerate(relations, FIRST_RELATION)}
+        )
         self._gazetteer = Gazetteer(kit, vocabulary.entities)
 
     def encode_texts(
@@ -74,9 +80,9 @@ class Codec:
         ids = self._text_ids(text)
         names, slots = self._entities_of(text, ids, entities, tag)
         mentions = link(kit, text, names, slots)
-        ids = ops.where(mentions.starts, pointer(mentions.entity), ids)
+        tokens = ops.where(mentions.starts, pointer(mentions.entity), ids)
         features = {
-            "tokens": trim(ops, compact(ops, ids, mentions.starts | (mentions.entity < 0))),
+            "tokens": trim(ops, compact(ops, tokens, mentions.starts | (mentions.entity < 0))),
             "entity_words": self._phrase_ids(spell_entities(kit, names), slots),
         }
         if training:
@@ -98,6 +104,9 @@ class Codec:
         names, index = kit.unique(triples)
         names = kit.concatenate([kit.strings([""]), names])
         real = ops.all(triples != "", axis=-1)
+        place = ops.arange(ops.shape(index)[1])
+        same = ops.all(index[:, :, None] == index[:, None], axis=-1)
+        real &= ~ops.any(same & (place[:, None] > place), axis=-1)
         index = ops.where(real[..., None], index + 1, 0)
         ends = ops.reshape(index[:, :, ::2], (ops.shape(index)[0], -1))
         position = ops.arange(ops.shape(ends)[1])
@@ -176,8 +185,13 @@ class Codec:
         return kit.unique(kit.take(kit.concatenate([kit.strings([""]), names]), slots))
 
     def _targets(self, text: Tokens, mentions: Mentions, entities: Names) -> Features:
-        """What a writer learns from, if that is not `tokens`."""
-        return {}
+        """What only training needs."""
+        ops = self.kit.ops
+        # A word that looks like a name may be one that the list, or the search, has missed.
+        unsure = ops.take(self.kit.matches(text.words, _LIKE_A_NAME), text.index)
+        outside = ops.where(unsure, UNSURE, OUTSIDE)
+        tags = ops.where(mentions.starts, FIRST, ops.where(mentions.entity < 0, outside, FURTHER))
+        return {"words": self._text_ids(text), "tags": tags}
 
     def _text_ids(self, text: Tokens) -> Array:
         ops = self.kit.ops

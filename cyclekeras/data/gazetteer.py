@@ -12,6 +12,9 @@ from cyclekeras.data.tokens import Tokens, keys, spell_entities, tokenize
 OUTSIDE, FIRST, FURTHER = range(TAGS := 3)
 """A tagger's answers for a word: in no name, the first word of one, a later word."""
 
+UNSURE = -1
+"""A word whose tag is not known, and that training leaves out."""
+
 _PUNCTUATION = r"[^\p{L}\p{N}]?"
 _DAY_FIRST = r"^([0-9]{2}) (\p{L}+) ([0-9]{4})$"
 _ALIASES: list[Rules] = [

@@ -118,7 +118,7 @@ def _similarity(kit: Kit, rows: Strings, columns: Strings) -> Array:
 
     near = ops.where((dice >= 6) | ((dice >= 5) & same_start(2)), ops.minimum(dice + 1, 9), 0)
     near = ops.maximum(near, ops.where(same_start(4), 8, ops.where(same_start(3), 5, 0)))
-    word = kit.matches(both, r"\p{L}{2,}")
+    word = kit.matches(both, r"\p{L}\p{M}*\p{L}[\p{L}\p{M}]*")
     near = ops.where(word[:count, None] & word[None, count:], near, 0)
     return ops.where(same(both), _SAME, near)
 

@@ -87,7 +87,8 @@ class PieceCodec(Codec):
         marks[:, -1] = END
         tokens = np.concatenate([marks[..., None], pieces], axis=-1).reshape(len(marks), -1)
         tokens = trim(np, compact(np, tokens, tokens != 0))
-        return {"pieces": tokens, "entity_pieces": entity_pieces}
+        targets = super()._targets(text, mentions, entities)
+        return targets | {"pieces": tokens, "entity_pieces": entity_pieces}
 
     def _phrase_pieces(self, phrases: Strings, index: Array) -> Array:
         ops = self.kit.ops

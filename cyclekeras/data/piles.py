@@ -4,14 +4,16 @@ import dataclasses
 import functools
 import itertools
 import math
+import statistics
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from cyclekeras.data.codec import Codec, Features, Names
 from cyclekeras.data.corpus import Entry, Graph, Text, as_graph, as_text, entities_of
+from cyclekeras.data.corpus_shards import parts
 from cyclekeras.data.kit import Kit, Strings, pad_rows, trim
 from cyclekeras.data.tokens import spell_entities, spell_relations, tokenize
 from cyclekeras.data.vocabulary import FIRST_WORD, Vocabulary, by_frequency
@@ -26,6 +28,10 @@ _CHUNK_ROWS = 128
 _CHUNK_COST = 128 * 20**2
 _WINDOW_BATCHES = 50
 _PAIRS_PER_ROW = 25
+_NO_USABLE_TEXT = (
+    "no text mentions two entities; list each text's entities, or use texts that name the "
+    "entities of the graphs"
+)
 _TRIPLES = ("relations", "subjects", "objects")
 _SAME_SECOND_AXIS = [("entity_words", "entity_pieces"), (*_TRIPLES, "relation_words")]
 
@@ -84,18 +90,9 @@ class Pile:
     @classmethod
     def of_texts(cls, codec: Codec, texts: Sequence[Text]) -> "Pile":
         """Leaves out texts that mention fewer than two entities: they hold no triple to learn."""
-        features = _encode_all(
-            functools.partial(encode_texts, training=True), codec, texts, text_size
-        )
-        tokens = features["tokens"]
-        first = tokens.min(axis=1, keepdims=True)
-        usable = ((tokens < 0) & (tokens != first)).any(axis=1)
-        if not usable.any():
-            raise InputError(
-                "no text mentions two entities; list each text's entities, or use texts that "
-                "name the entities of the graphs"
-            )
-        return cls(features).rows(usable)._sorted_by("tokens")
+        if not (pile := _usable_texts(codec, texts)):
+            raise InputError(_NO_USABLE_TEXT)
+        return pile._sorted_by("tokens")
 
     @classmethod
     def of_graphs(cls, codec: Codec, graphs: Sequence[Graph]) -> "Pile":
@@ -127,8 +124,10 @@ class Pile:
                 rows = features[first]
                 count = trim(np, rows.reshape(*rows.shape[:2], -1)[..., 0]).shape[1]
                 features |= {n: features[n][:, :count] for n in (first, *others) if n in features}
-        for name in features.keys() - _TRIPLES:
+        for name in features.keys() - {*_TRIPLES, "tags"}:
             features[name] = trim(np, features[name], LENGTH_STEP)
+        if "tags" in features:
+            features["tags"] = features["tags"][:, : features["words"].shape[1]]
         return Pile(features)
 
     def batches(self, size: int, rng: np.random.Generator, tight: bool) -> Iterator[Features]:
@@ -189,15 +188,15 @@ def draw_apart(
             yield tuple(next(stream[bucket]) for stream in streams)
 
 
-def learn_vocabulary(texts: Sequence[Text], graphs: Sequence[Graph], least: int = 2) -> Vocabulary:
-    """Count each collection on its own. A word needs `least` uses to get an id."""
+def learn_vocabulary(texts: Iterable[Text], graphs: Iterable[Graph], least: int = 2) -> Vocabulary:
+    """Count each collection on its own, in a few passes. A word needs `least` uses to get an id."""
     kit = Kit()
     relations = Counter(relation for graph in graphs for _, relation, _ in graph)
     entities = Counter(name for graph in graphs for s, _, o in graph for name in (s, o))
     listed = Counter(name for text in texts for name in text.entities)
     if not relations:
         raise InputError("no graph has a triple")
-    everything = count_words(kit, kit.strings([text.text for text in texts] or [""]))
+    everything = count_text_words(texts)
     relation_names = by_frequency(relations)
     draft = Vocabulary(
         list(everything),
@@ -207,19 +206,31 @@ def learn_vocabulary(texts: Sequence[Text], graphs: Sequence[Graph], least: int 
         by_frequency(entities),
     )
     # Words inside mentions are copied, never written, so they are not worth a place in the softmax.
-    tokens = Pile.of_texts(Codec(draft), texts).features["tokens"]
-    ids, counts = np.unique(tokens[tokens >= FIRST_WORD] - FIRST_WORD, return_counts=True)
-    spoken = by_frequency(
-        Counter({draft.words[i]: n for i, n in zip(ids, counts, strict=True)}), least
-    )
-    in_names = count_words(
-        kit, spell_entities(kit, kit.strings(list((entities + listed).elements())))
-    )
+    codec, uses, usable = Codec(draft), np.zeros(draft.size, int), 0
+    length = 0
+    for part in parts(texts):
+        tokens = _usable_texts(codec, part).features["tokens"]
+        uses += np.bincount(tokens[tokens >= FIRST_WORD], minlength=draft.size)
+        usable, length = usable + len(tokens), length + int(np.count_nonzero(tokens))
+    if not usable:
+        raise InputError(_NO_USABLE_TEXT)
+    spoken = by_frequency(Counter(dict(zip(draft.words, uses[FIRST_WORD:], strict=True))), least)
+    in_names: Counter[str] = Counter()
+    for names in parts((entities + listed).elements()):
+        in_names.update(count_words(kit, spell_entities(kit, kit.strings(names))))
     in_relations = count_words(kit, spell_relations(kit, kit.strings(relation_names)))
     words = dict.fromkeys([*spoken, *by_frequency(in_relations), *by_frequency(in_names, least)])
-    nodes = np.mean([len(graph) + len(entities_of(graph)) for graph in graphs if graph])
-    pace = float(np.count_nonzero(tokens) / len(tokens) / nodes)
+    nodes = statistics.fmean(len(graph) + len(entities_of(graph)) for graph in graphs if graph)
+    pace = length / usable / nodes
     return dataclasses.replace(draft, words=list(words), spoken=len(spoken), tokens_per_node=pace)
+
+
+def count_text_words(texts: Iterable[Text]) -> Counter[str]:
+    """How often each word occurs in the texts."""
+    kit, counts = Kit(), Counter[str]()
+    for part in parts(texts):
+        counts.update(count_words(kit, kit.strings([text.text for text in part])))
+    return counts
 
 
 def count_words(kit: Kit, strings: Strings) -> Counter[str]:
@@ -229,6 +240,13 @@ def count_words(kit: Kit, strings: Strings) -> Counter[str]:
     uses = np.broadcast_to(np.bincount(index)[:, None], tokens.index.shape)
     counts = np.bincount(tokens.index.ravel(), uses.ravel())
     return Counter({word: int(n) for word, n in zip(tokens.words, counts, strict=True) if word})
+
+
+def _usable_texts(codec: Codec, texts: Sequence[Text]) -> Pile:
+    features = _encode_all(functools.partial(encode_texts, training=True), codec, texts, text_size)
+    tokens = features["tokens"]
+    first = tokens.min(axis=1, keepdims=True)
+    return Pile(features).rows(((tokens < 0) & (tokens != first)).any(axis=1))
 
 
 def _encode_all(

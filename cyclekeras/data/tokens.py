@@ -6,13 +6,17 @@ from typing import NamedTuple
 
 from cyclekeras.data.kit import Array, Kit, Rules, Strings
 
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+"""Scripts without spaces between words. Each of their letters counts as a word."""
+
 _CUT = "\x1f"
 _WORD = "|".join(
     [
         r"(?:\p{Lu}\.){2,}",
         r"[0-9]+(?:st|nd|rd|th)",
         r"[0-9]+(?:[.,][0-9]+)*",
-        r"(?:[^\P{L}\p{Han}]|\p{M})+",
+        rf"[{UNSPACED}]\p{{M}}*",
+        rf"(?:[^\P{{L}}{UNSPACED}]|\p{{M}})+",
         r"[^ ]",
     ]
 )
@@ -32,7 +36,8 @@ def _accented(letter: str) -> str:
 
 
 _KEY: Rules = [
-    (r"^ |\p{M}", ""),
+    # Accents, and the optional points of Hebrew and Arabic. In other scripts, marks are vowels.
+    ("^ |[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]", ""),
     *[(f"[{forms}]", letter) for letter in string.ascii_lowercase if (forms := _accented(letter))],
     (r"\p{Pd}|−", "-"),
     (r"[’‘`]", "'"),

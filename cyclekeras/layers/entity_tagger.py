@@ -19,8 +19,8 @@ class Tags(NamedTuple):
 
     def log_prob(self, tags: Tensor) -> Tensor:
         """The log-probability of each text's tags, which are those of `data.gazetteer`."""
-        surprise = ops.sparse_categorical_crossentropy(tags, self.logits, from_logits=True)
-        return -ops.sum(ops.where(self.real, surprise, 0.0), axis=1)
+        right = self.real[..., None] & (tags[..., None] == ops.arange(TAGS))
+        return ops.sum(ops.where(right, ops.log_softmax(self.logits), 0.0), axis=(1, 2))
 
     def mode(self) -> Tensor:
         """The likeliest tags, (batch, length)."""

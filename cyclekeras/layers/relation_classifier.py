@@ -1,5 +1,6 @@
 """Text to graph: p(triples | text, entities)."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -40,19 +41,20 @@ class Triples(NamedTuple):
         all_no = ops.where(self.pairs, ops.sum(ops.softplus(self.logits), axis=-1), 0.0)
         return ops.sum(ops.where(counts, change, 0.0), axis=1) - ops.sum(all_no, axis=(1, 2))
 
-    def mode(self, limit: Tensor | int | None = None, floor: float = MASKED) -> Features:
+    def mode(self, limit: Tensor | int | None = None, least: float = 0.0) -> Features:
         """The likely triples, best first, and for each entity at least its likeliest one.
 
         Args:
             limit: The length of the result. By default there is room for a triple a pair.
-            floor: No triple has a lower logit than this, even if an entity is left without.
+            least: No triple has a lower probability than this, even if an entity is left without.
         """
         batch, entities, _, relations = ops.shape(self.logits)
         logits = ops.where(self.pairs[..., None], ops.stop_gradient(self.logits), MASKED)
         of_pair = ops.max(logits, axis=-1)
         of_entity = ops.maximum(ops.max(of_pair, axis=1), ops.max(of_pair, axis=2))
         bar = ops.minimum(ops.minimum(of_entity[:, :, None], of_entity[:, None, :]), 0.0)
-        logits = ops.where(logits >= ops.maximum(bar, floor)[..., None], logits, MASKED)
+        bar = ops.maximum(bar, math.log(least / (1 - least)) if least else MASKED)
+        logits = ops.where(logits >= bar[..., None], logits, MASKED)
         limit = entities * entities if limit is None else limit
         best, place = ops.top_k(ops.reshape(logits, (batch, -1)), limit)
         parts = {

@@ -10,6 +10,7 @@ import keras
 import numpy as np
 
 from cyclekeras.data.corpus import Text, as_graph, as_text, entities_of
+from cyclekeras.data.corpus_shards import Joined
 from cyclekeras.data.piles import as_pair, learn_vocabulary
 from cyclekeras.data.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
 from cyclekeras.errors import InputError
@@ -35,6 +36,7 @@ class GraphTextPreset:
         dtype: A Keras dtype policy, such as `mixed_bfloat16`.
         tagger: Whether to learn to find new names in texts that list none.
         graph_encoder: `dense`, or `tfgnn` for a `TFGNNEncoder`.
+        least_probability: The least that an extracted triple must have. See `GraphText`.
     """
 
     width: int = 256
@@ -48,6 +50,7 @@ class GraphTextPreset:
     dtype: str = "float32"
     tagger: bool = True
     graph_encoder: str = "dense"
+    least_probability: float = 0.5
 
     def __post_init__(self) -> None:
         sizes = self.width, self.heads, self.expansion, self.batch_size, self.learning_rate
@@ -57,6 +60,8 @@ class GraphTextPreset:
             raise InputError(f"the width must be a multiple of twice the {self.heads} heads")
         if self.dtype not in ("float32", "mixed_bfloat16", "mixed_float16"):
             raise InputError("the dtype is float32, mixed_bfloat16 or mixed_float16")
+        if not 0 <= self.least_probability < 1:
+            raise InputError("the least probability is from 0 to below 1")
         if self.graph_encoder not in ("dense", "tfgnn"):
             raise InputError("the graph encoder is dense or tfgnn")
 
@@ -76,7 +81,7 @@ class GraphTextPreset:
         entries = [*map(as_pair, pairs)]
         paired = [Text(text.text, entities_of(e.graph)) for e in entries for text in e.texts]
         vocabulary = learn_vocabulary(
-            [*map(as_text, texts), *paired], [*map(as_graph, graphs), *(e.graph for e in entries)]
+            Joined(as_text, texts, paired), Joined(as_graph, graphs, [e.graph for e in entries])
         )
         supervision = "none" if not entries else "some" if len(texts) or len(graphs) else "only"
         return self.for_vocabulary(vocabulary, seed, supervision, updates)
@@ -118,6 +123,7 @@ class GraphTextPreset:
             name_dropout=self.name_dropout,
             tagger=EntityTagger(words, 2 * math.ceil(width / 4), **policy) if self.tagger else None,
             supervision=supervision,
+            least_probability=self.least_probability,
             rates=dict.fromkeys(["graph_to_text", "text_to_graph", "tagger"], rate),
             clip_norm=1.0,
             seed=seed,

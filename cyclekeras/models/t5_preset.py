@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import keras
@@ -12,7 +12,7 @@ from keras import ops
 from cyclekeras.data.corpus import as_text
 from cyclekeras.data.kit import Kit
 from cyclekeras.data.pieces import UNKNOWN_PIECE, Cutter, Pieces
-from cyclekeras.data.piles import count_words
+from cyclekeras.data.piles import count_text_words
 from cyclekeras.errors import InputError
 from cyclekeras.layers.gaussian import Gaussian
 from cyclekeras.layers.t5 import T5
@@ -45,7 +45,7 @@ class T5Preset(GraphTextPreset):
         if self.graph_encoder != "dense":
             raise InputError("T5 reads the graph itself, and takes no graph encoder")
 
-    def take_over(self, warm_up: GraphText, texts: Sequence[Any], seed: int = 0) -> T5GraphText:
+    def take_over(self, warm_up: GraphText, texts: Iterable[Any], seed: int = 0) -> T5GraphText:
         """A compiled model with copies of the readers of `warm_up`, and T5 as its writer."""
         keras.utils.set_random_seed(seed)
         backbone, pieces = load_t5(self.t5)
@@ -74,6 +74,7 @@ class T5Preset(GraphTextPreset):
             rule_based_share=0.1,
             name_dropout=self.name_dropout,
             supervision=warm_up.supervision,
+            least_probability=self.least_probability,
             rates={"graph_to_text": Schedule(rate), "text_to_graph": readers, "tagger": readers},
             clip_norm=1.0,
             seed=seed,
@@ -83,15 +84,15 @@ class T5Preset(GraphTextPreset):
         model.compile(keras.optimizers.Adam(self.t5_rate, beta_2=0.98))
         return model
 
-    def check(self, texts: Sequence[Any]) -> None:
+    def check(self, texts: Iterable[Any]) -> None:
         """Raise now, and not after the warm-up, if T5 cannot be had or cannot write these texts."""
         spoken_pieces(load_t5(self.t5)[1], texts)
 
 
-def spoken_pieces(pieces: Pieces, texts: Sequence[Any]) -> list[int]:
+def spoken_pieces(pieces: Pieces, texts: Iterable[Any]) -> list[int]:
     """The ids of the pieces that the texts use."""
     kit = Kit()
-    counts = count_words(kit, kit.strings([as_text(text).text for text in texts]))
+    counts = count_text_words(map(as_text, texts))
     words, cutter = sorted(counts, key=len), Cutter(pieces, kit)
     spoken, unknown = set(), 0
     for start in range(0, len(words), _WORDS_A_CUT):

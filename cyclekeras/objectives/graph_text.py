@@ -21,6 +21,15 @@ def forget_names(names: Tensor, shapes: Tensor, rate: float, seed: Seed) -> Tens
     return ops.where(forgotten, ops.take(shapes, names), names)
 
 
+def forget_words(words: Tensor, tags: Tensor, shapes: Tensor, rate: float, seed: Seed) -> Tensor:
+    """Turn the tagged names of texts (batch, length) unknown, and fewer of the other words."""
+    name_seed, word_seed = split_seed(seed)
+    number = ops.cumsum(ops.cast(tags == FIRST, "int32"), axis=1)
+    names = ops.take_along_axis(chance(rate, words, name_seed), ops.maximum(number - 1, 0), axis=1)
+    forgotten = (names & (tags > OUTSIDE)) | chance(rate / 4, words, word_seed)
+    return ops.where(forgotten, ops.take(shapes, words), words)
+
+
 def replace_phrases(tokens: Tensor, phrases: Tensor, by: Tensor, others: Tensor) -> Tensor:
     """Where `tokens` spell one of `phrases` (batch or 1, phrases, length), put its entry of `by`.
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from cyclekeras.data.codec import Codec, pointer
 from cyclekeras.data.corpus import Text
+from cyclekeras.data.gazetteer import Gazetteer
 from cyclekeras.data.kit import Kit
 from cyclekeras.data.piles import (
     Pile,
@@ -137,3 +138,39 @@ def test_batches_cover_both_piles_evenly(shapes):
         assert set(np.bincount(rows)[1:]) == {passes}
     if shapes:
         assert len({str([x.shape for side in b for x in side.values()]) for b in batches}) <= shapes
+
+
+def found_in(text, names, tags=None):
+    kit = Kit()
+    tokens = tokenize(kit, kit.strings([text]))
+    tags = None if tags is None else np.array([[*map(int, tags), 0]])
+    return [name for name in Gazetteer(kit, names).find(tokens, tags)[0] if name]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Tide_(band)", "She sings for Tide."),
+        ("1963-10-07", "Born on October 7th, 1963."),
+        ('"1963-10-07"', "Born on the 7th of October 1963."),
+        ("The_Long_Way", "He wrote Long Way."),
+    ],
+)
+def test_known_names_are_found_in_their_shorter_and_spoken_forms(name, text):
+    assert found_in(text, ["Other", name]) == [name]
+
+
+@pytest.mark.parametrize(
+    ("text", "tags", "expected"),
+    [
+        ("Alan Shepherd flew", "120", ["Alan_Shepard"]),
+        ("Alan Martin flew", "120", ["Alan Martin"]),
+        ("Apollo 13 flew", "120", ["Apollo 13"]),
+        ("Rome Town Hall", "122", ["Rome Town Hall"]),
+        ("Rome , Italy", "122", ["Rome", "Italy"]),
+        ("they rock Rome", "001", ["Rome"]),
+        ("Xa Yb , Xa", "1101", ["Xa", "Yb"]),
+    ],
+)
+def test_tagged_spans_take_a_known_name_only_where_they_have_one(text, tags, expected):
+    assert found_in(text, ["Alan_Shepard", "Apollo_12", "Rome", "Italy", "Rock"], tags) == expected

@@ -27,10 +27,11 @@ ODD_GRAPHS = [
 ]
 ODD_TEXTS = [
     Text(""),
-    Text("Nobody is named here."),
+    Text("."),
     Text("MS Ada was launched on October 7th, 1963.", ("1963-10-07", "MS_Ada")),
     Text("ŻÓŁTA Lodz carries 2,702\u00a0crates of 茶.", ("2702.0", "Żółta_Łódź", "茶", "absent")),
     Text(f"{GRAPHS[0][0][0]} has {GRAPHS[0][0][2]}.".replace("_", " ")),
+    Text("MS Quuxly was launched in 1777."),
 ]
 
 
@@ -52,7 +53,7 @@ def test_validation_reports_the_terms_that_evaluate_gives(model):
     history = model.history.history
     assert history["val_x_cycle"][-1] < history["val_x_cycle"][0] / 2
     terms = model.evaluate(*unpair(HELD_OUT), return_dict=True, verbose=0)
-    assert set(terms) == {"loss", "x_cycle", "kl", "y_cycle"}
+    assert set(terms) == {"loss", "x_cycle", "kl", "y_cycle", "tagger"}
     assert terms == pytest.approx({name: history[f"val_{name}"][-1] for name in terms}, rel=1e-4)
 
 
@@ -77,10 +78,44 @@ def test_odd_graphs_get_answers_in_order(model):
 
 
 def test_odd_texts_get_answers_in_order(model):
-    empty, nameless, dated, _, unlisted = model.extract(ODD_TEXTS)
+    empty, nameless, dated, _, unlisted, new = model.extract(ODD_TEXTS)
     assert empty == nameless == []
     assert dated == [("MS_Ada", "launchYear", "1963-10-07")]
     assert entities_of(unlisted) == entities_of(GRAPHS[0][:1])
+    assert new == [("MS Quuxly", "launchYear", "1777")]
+
+
+def test_raw_texts_give_known_names_as_the_graphs_spell_them_and_new_ones_as_written(model):
+    known = {name for graph in GRAPHS for name in entities_of(graph)}
+    found = model.with_entities([entry.texts[0].text for entry in HELD_OUT])
+    expected = [
+        {name if name in known else name.replace("_", " ") for name in entities_of(entry.graph)}
+        for entry in HELD_OUT
+    ]
+    assert any(names - known for names in expected)
+    right = [set(text.entities) == names for text, names in zip(found, expected, strict=True)]
+    assert sum(right) > 0.8 * len(right)
+
+
+def test_round_trips_show_a_dropped_and_an_invented_fact(model):
+    launched, cargo = ("MS_Ada", "launchYear", "1931"), ("MS_Ada", "cargo", "tea")
+    both = "MS Ada was launched in 1931. MS Ada carries tea."
+    whole, short, long = model.round_trips(
+        [[launched, cargo], [launched, cargo], [launched]], [both, both[:28], both]
+    )
+    assert whole == (both, 1.0, [], [])
+    assert short[1:] == (pytest.approx(2 / 3), [cargo], [])
+    assert long[1:] == (pytest.approx(2 / 3), [], [cargo])
+
+
+def test_ranking_puts_the_most_faithful_text_first(model):
+    graphs = [(), *(entry.graph for entry in HELD_OUT)]
+    plain = model.round_trips(graphs, model.predict(graphs))
+    for trips, unranked in zip(model.rank(graphs, 3), plain, strict=True):
+        scores = [trip.faithfulness for trip in trips]
+        assert scores == sorted(scores, reverse=True)
+        assert scores[0] >= unranked.faithfulness
+        assert len({trip.text for trip in trips}) == len(trips) <= 3
 
 
 def test_two_relations_on_one_pair_are_extracted(model):
@@ -153,7 +188,7 @@ def test_plain_cycle_trains_under_xla_in_mixed_precision(monkeypatch):
     model = preset.build(TEXTS[:200], GRAPHS[:90])
     model.compile(keras.optimizers.Adam(0.01), jit_compile=True, steps_per_execution=5)
     history = model.fit(TEXTS[:200], GRAPHS[:90], 8, epochs=4, verbose=0).history
-    assert set(history) == {"loss", "x_cycle", "y_cycle"}
+    assert set(history) == {"loss", "x_cycle", "y_cycle", "tagger"}
     assert history["x_cycle"][-1] < 0.6 * history["x_cycle"][0]
     assert "hull colour" in model.predict(ODD_GRAPHS[:1])[0]
     assert model.extract(ODD_TEXTS[:3])[2]
