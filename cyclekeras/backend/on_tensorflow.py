@@ -144,7 +144,7 @@ class Trainer(Resumable):
         with self.replica_scope(), tf.variable_creator_scope(strategies.unshared):
             yield
         # The gradients that it gets are already the same on every replica.
-        optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        optimizer: Any = getattr(self.optimizer, "inner_optimizer", self.optimizer)
         optimizer._all_reduce_sum_gradients = list
 
     def _resolve_auto_jit_compile(self) -> bool:

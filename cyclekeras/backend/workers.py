@@ -22,7 +22,7 @@ class Workers(NamedTuple):
 
     def any(self, condition: bool) -> bool:
         """Whether the condition holds on at least one worker."""
-        return bool(self.add_up(np.float64(condition)))
+        return bool(self.add_up(np.array(condition, np.float64)))
 
     def chiefs(self, values: Any) -> Any:
         """The numbers that the chief passes. The others pass any of the same shape."""

@@ -132,7 +132,8 @@ def _train(
     if isinstance(sides.y_form, list):
         settings["label_counts"] = np.bincount(sides.y).tolist()
     model: Any = run.start(settings, budget, lambda: preset.build(sides.x, sides.y_form, seed))
-    steps = math.ceil(max(map(len, sides.spools or (sides.x, sides.y))) / preset.batch_size)
+    sizes = [len(spool) for spool in sides.spools] or [len(sides.x), len(sides.y)]
+    steps = math.ceil(max(sizes) / preset.batch_size)
     compared = "data" in source and preset.latent_size > 0
     batches = _batches(model, sides, preset.batch_size, seed)
     run.fit(model, batches, budget, steps, reserve_seconds=20 if compared else 8)
@@ -160,6 +161,7 @@ def _read(source: dict[str, Any], y_kind: str) -> Sides:
         pictures, labels = digit_tiles()
         return Sides(Array(pictures), labels, [str(label) for label in labels])
     x: Array
+    y: Array | np.ndarray
     spools: tuple[ArraySpool, ...] = ()
     if is_pattern(source["x"]) or is_pattern(source["y"]):
         spools = read_array_shards(source["x"]), read_y_shards(source["y"], y_kind)

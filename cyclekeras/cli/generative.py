@@ -15,15 +15,9 @@ from cyclekeras.backend import as_seed
 from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
 from cyclekeras.data.array_sets import NAMES, load_split, shuffled_batches
 from cyclekeras.data.array_shards import Sample, load_sharded_split
-from cyclekeras.data.arrays import (
-    TABLE_SUFFIXES,
-    Array,
-    check_output,
-    read_array,
-    read_labels,
-    write_array,
-)
+from cyclekeras.data.arrays import TABLE_SUFFIXES, Array, check_output, read_array, write_array
 from cyclekeras.data.streams import Stream, is_pattern
+from cyclekeras.data.y_side import read_y
 from cyclekeras.errors import InputError, located
 from cyclekeras.metrics.frechet import Features, classifier_features, fid, inception_features
 from cyclekeras.models.latent_model import LatentModel
@@ -89,7 +83,7 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
     label = run.settings["preset"]["label"] or "label"
     given, count = None, flags.count
     if flags.given is not None:
-        given = read_labels(flags.given, label)
+        given = np.asarray(read_y(flags.given, "labels", model.classes or (), label))
         with located(flags.given):
             model.class_indices(given)
     elif model.classes and out.suffix.lower() in TABLE_SUFFIXES:

@@ -45,7 +45,7 @@ class Corpus(NamedTuple):
 def read_corpus(flags: Flags) -> Corpus:
     """WebNLG or the user's two files, with any pairs; or pairs alone."""
     files = [flag for flag in ("graphs", "pairs", "texts") if flags[flag].present]
-    source: dict[str, Any] = {flag: str(Path(flags[flag].value).resolve()) for flag in files}
+    source: dict[str, Any] = {flag: str(Path(getattr(flags, flag)).resolve()) for flag in files}
     unpaired = {"data", "graphs", "texts"} & {flag for flag in flags if flags[flag].present}
     texts: Sequence[Text] = []
     graphs: Sequence[Graph] = []

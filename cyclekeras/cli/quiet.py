@@ -1,5 +1,6 @@
 """Loads the library without the frameworks' start-up messages."""
 
+import gc
 import importlib
 import logging
 import os
@@ -10,6 +11,9 @@ import tempfile
 def import_library_quietly() -> None:
     """Import every model, so that any run can be loaded. Messages show only if that fails."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    first = "cyclekeras.models" not in sys.modules
+    # Modules live for ever: collecting among them costs seconds, now and at exit.
+    gc.disable()
     # TensorFlow's C++ writes to the descriptor before it reads its log level.
     with tempfile.TemporaryFile("w+", errors="replace") as noise:
         original = os.dup(2)
@@ -22,6 +26,9 @@ def import_library_quietly() -> None:
             os.write(original, noise.read().encode())
             raise
         finally:
+            if first:
+                gc.freeze()
+            gc.enable()
             sys.stderr.flush()
             os.dup2(original, 2)
             os.close(original)

@@ -87,7 +87,7 @@ class ArraySpool(Spool):
         for trait, holds in traits.items():
             columns = np.flatnonzero(holds.any(axis=0))
             for column, row in zip(columns, holds.argmax(axis=0)[columns], strict=True):
-                self._witnesses.setdefault((trait, column), [start + row])
+                self._witnesses.setdefault((trait, int(column)), [start + row])
         for first in range(0, len(records), self._block_rows):
             block = records[first : first + self._block_rows]
             self._append(block.tobytes(), len(block))
@@ -137,11 +137,10 @@ def read_y_shards(pattern: str, kind: str = "auto") -> ArraySpool:
             if known and kind == "auto" and (found == "values" or many):
                 cause = "the shards may hold labels or values; say which with --set y_kind="
                 raise InputError(cause, path)
-            is_values = isinstance(y, Array)
-            yield (
-                path,
-                _in_order(y, columns) if is_values else Array(np.zeros((len(y), 0)), None, y),
-            )
+            if isinstance(y, Array):
+                yield path, _in_order(y, columns)
+            else:
+                yield path, Array(np.zeros((len(y), 0)), None, y)
 
     return ArraySpool(shards())
 

@@ -119,12 +119,6 @@ def require_finite(
         )
 
 
-def read_labels(path: str | os.PathLike[str], header: str | None = None) -> np.ndarray:
-    from cyclekeras.data.y_side import read_y
-
-    return np.asarray(read_y(path, "labels", (), header))
-
-
 def check_output(path: str | os.PathLike[str]) -> Path:
     """Refuses a file name that `write_array` could not write, before any work is done."""
     path = Path(path)

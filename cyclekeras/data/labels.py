@@ -61,14 +61,10 @@ def _from_table(
     rows: list[Row], known: set[str], column: str | None, path: Path
 ) -> list[str] | None:
     rows = [Row(row.line, [*map(from_spreadsheet, row.cells)]) for row in rows]
-    for index, (_, cells) in enumerate(rows[:_MOST_LINES_ABOVE]):
-        names = [*map(folded, cells)]
-        # A first column without a name holds the row numbers of a data frame.
-        place = names.index(folded(column)) if column and folded(column) in names else None
-        place = 1 if place is None and not cells[0] and sum(map(bool, cells)) == 1 else place
-        if place is not None and len(cells) > 1 and rows[index + 1 :]:
-            labels = [_cell(row, place, path) for row in rows[index + 1 :]]
-            return labels if column or not _holds_numbers(labels, known) else None
+    if found := _column_of_labels(rows, column):
+        header, place = found
+        labels = [_cell(row, place, path) for row in rows[header + 1 :]]
+        return labels if column or not _holds_numbers(labels, known) else None
     names = [row.cells[0] for row in rows]
     if any(rows[-1].cells[1:]) or _holds_numbers(names, known):
         return None
@@ -77,6 +73,18 @@ def _from_table(
         if any(row.cells[1:]):
             raise InputError("more than one cell; quote a label with a separator", path, row.line)
     return names[start:]
+
+
+def _column_of_labels(rows: list[Row], column: str | None) -> tuple[int, int] | None:
+    """In a table of several columns, the header's row and the place of the labels."""
+    wide = [i for i, row in enumerate(rows[:-1][:_MOST_LINES_ABOVE]) if any(row.cells[1:])]
+    for index in wide:
+        names = [*map(folded, rows[index].cells)]
+        if column and folded(column) in names:
+            return index, names.index(folded(column))
+    # A first column without a name holds the row numbers of a data frame.
+    numbered = wide and not rows[wide[0]].cells[0] and not any(rows[wide[0]].cells[2:])
+    return (wide[0], 1) if numbered else None
 
 
 def _cell(row: Row, place: int, path: Path) -> str:

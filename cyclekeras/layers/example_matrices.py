@@ -5,14 +5,16 @@ of tensors, so loops can carry them and gradients pass through them.
 """
 
 import functools
+import itertools
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Tensor
+from cyclekeras.backend import Shape, Tensor
 
 LARGEST_TINY_SIZE = 3
 
@@ -26,9 +28,10 @@ class Batched(NamedTuple):
     values: Tensor
 
     @classmethod
-    def of(cls, matrices: Tensor) -> "Batched":
-        """From a tensor of shape (batch, ..., rows, columns)."""
-        return cls(ops.moveaxis(matrices, 0, -3))
+    def cut(cls, values: Tensor, shapes: Sequence[Shape]) -> list["Batched"]:
+        """Cuts each row of `values` into blocks of these shapes, each (..., rows, columns)."""
+        blocks = zip(_split(values, shapes, axis=1), shapes, strict=True)
+        return [cls(ops.moveaxis(ops.reshape(x, (-1, *shape)), 0, -3)) for x, shape in blocks]
 
     @classmethod
     def of_draws(cls, draws: Tensor) -> "Batched":
@@ -87,9 +90,13 @@ class Entries(NamedTuple):
     rows: tuple[tuple[Tensor, ...], ...]
 
     @classmethod
-    def of(cls, matrices: Tensor) -> "Entries":
-        by_entry = ops.expand_dims(ops.moveaxis(matrices, (-2, -1, 0), (0, 1, -1)), -2)
-        return cls(tuple(tuple(ops.unstack(row)) for row in ops.unstack(by_entry)))
+    def cut(cls, values: Tensor, shapes: Sequence[Shape]) -> list["Entries"]:
+        def entries(block: Tensor, shape: Shape) -> "Entries":
+            rows = ops.unstack(ops.reshape(block, (*shape, 1, -1)), axis=len(shape) - 2)
+            return cls(tuple(tuple(ops.unstack(row, axis=len(shape) - 2)) for row in rows))
+
+        # Transposed once and first, every later slice is contiguous along the batch.
+        return list(map(entries, _split(ops.transpose(values), shapes, axis=0), shapes))
 
     @classmethod
     def of_draws(cls, draws: Tensor) -> "Entries":
@@ -147,6 +154,11 @@ class Entries(NamedTuple):
 def storage_for(size: int) -> Matrices:
     """The class that is the faster storage for square matrices of this size."""
     return Entries if size <= LARGEST_TINY_SIZE else Batched
+
+
+def _split(values: Tensor, shapes: Sequence[Shape], axis: int) -> list[Tensor]:
+    ends = list(itertools.accumulate(map(math.prod, shapes[:-1])))
+    return ops.split(values, ends, axis) if ends else [values]
 
 
 def _sum(terms: list[Tensor]) -> Tensor:

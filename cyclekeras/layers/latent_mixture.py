@@ -79,6 +79,7 @@ class LatentMixture(Configurable, keras.Layer):
         # Slow to import, and only needed once training ends.
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
+        from threadpoolctl import threadpool_limits
 
         z = np.asarray(z, np.float64)
         distinct = len(np.unique(row_ids))
@@ -86,7 +87,8 @@ class LatentMixture(Configurable, keras.Layer):
         # Nothing fixes the scale of z, so the floor on the variances is relative.
         floor = 1e-6 * z.var(axis=0).mean() + 1e-12
         mixture = GaussianMixture(count, reg_covar=floor, max_iter=30, random_state=0)
-        with warnings.catch_warnings():
+        # On a busy machine, threads that spin while they wait for each other stall the fit.
+        with warnings.catch_warnings(), threadpool_limits(1):
             warnings.simplefilter("ignore", ConvergenceWarning)
             owners = mixture.fit_predict(z)
         support = np.array([len(np.unique(row_ids[owners == index])) for index in range(count)])

@@ -81,12 +81,8 @@ class SylvesterDistribution(tfd.Distribution):
 
     def score(self, noise: Tensor) -> Tensor:
         """The gradient of the log-density with respect to z at z = T(e), carried forward."""
-
-        def move(state: tuple[Matrices, Matrices], step: SylvesterStep) -> Any:
-            return step.forward(state[0])[0], step.carry_score(*state)[0]
-
         start = self._start(noise[None])[0], self._vectors(-noise / self.coefficients.scale)
-        return _through(move, start, self.coefficients.steps)[1].draws()[0]
+        return _through(_move_with_score, start, self.coefficients.steps)[1].draws()[0]
 
     def mixed_gradient(self, noise: Tensor, change: FlowCoefficients, weights: Tensor) -> Tensor:
         """The gradient with respect to the noise of weights . z - slope, at z = T(e).
@@ -108,7 +104,23 @@ class SylvesterDistribution(tfd.Distribution):
 
         start, to_noise = vjp(begin, noise)
         last = self._vectors(weights), start[1].each(ops.zeros_like), -ops.ones_like(start[2])
-        return to_noise(_back_through(move, start, (steps, change.steps), last))[0]
+        if keras.tree.flatten(steps)[0].shape[0] <= MOST_UNROLLED_STEPS:
+            pull_back = vjp(lambda state: _through(move, state, (steps, change.steps)), start)[1]
+            return to_noise(pull_back(last)[0])[0]
+
+        # A loop gets a second loop, written out: TensorFlow takes seconds a step for the gradient
+        # of a loop's own gradient. The slope is a sum, so its value on the way does not matter.
+        def back(cotangent: Any, inputs: Any) -> Any:
+            (z, score), step_and_change = inputs
+            state = z, score, ops.zeros_like(start[2])
+            return vjp(lambda state: move(state, step_and_change), state)[1](cotangent)[0]
+
+        before = keras.tree.map_structure(
+            lambda first, after: ops.concatenate([first[None], after[:-1]]),
+            start[:2],
+            scan(_move_with_score, start[:2], steps),
+        )
+        return to_noise(fold(back, last, _reversed((before, (steps, change.steps)))))[0]
 
     def latent_gradient(self, noise: Tensor, gradient: Tensor) -> Tensor:
         """Turns a function's gradient with respect to the noise into that with respect to z."""
@@ -165,25 +177,8 @@ def _through(move: Callable[[Any, Any], Any], state: Any, steps: Any) -> Any:
     return state
 
 
-def _back_through(move: Callable[[Any, Any], Any], state: Any, steps: Any, cotangent: Any) -> Any:
-    """Takes a cotangent of the result of `_through` back to its first state.
-
-    A loop gets a second loop, written out: TensorFlow takes seconds a step for the gradient of a
-    loop's own gradient.
-    """
-    if keras.tree.flatten(steps)[0].shape[0] <= MOST_UNROLLED_STEPS:
-        return vjp(lambda state: _through(move, state, steps), state)[1](cotangent)[0]
-
-    def back(cotangent: Any, state_and_step: Any) -> Any:
-        state, step = state_and_step
-        return vjp(lambda state: move(state, step), state)[1](cotangent)[0]
-
-    before = keras.tree.map_structure(
-        lambda first, after: ops.concatenate([first[None], after[:-1]]),
-        state,
-        scan(move, state, steps),
-    )
-    return fold(back, cotangent, _reversed((before, steps)))
+def _move_with_score(state: tuple[Matrices, Matrices], step: SylvesterStep) -> Any:
+    return step.forward(state[0])[0], step.carry_score(*state)[0]
 
 
 def _reversed(steps: Any) -> Any:

@@ -1,8 +1,7 @@
 """A conditional whose density is as flexible as a normalising flow."""
 
-import itertools
 import math
-from operator import mul, sub
+from operator import add, mul, sub
 from typing import Any
 
 import keras
@@ -54,25 +53,16 @@ class SylvesterFlow(Conditional):
         if ops.ndim(parameters) != 2:
             raise ValueError(f"{self.name} needs a network that ends in a vector of features.")
         size = parameters.shape[-1] // self.parameters_per_value
-        widths = (size, 1, 1, 1, self.reflections)
-        ends = itertools.accumulate([size, size, *(self.steps * size * w for w in widths[:-1])])
-        mean, raw_scale, *blocks = ops.split(parameters, list(ends), axis=-1)
-        shared, outer_diagonal, inner_diagonal, bias, normals = (
-            ops.reshape(block, (-1, self.steps, size, width))
-            for block, width in zip(blocks, widths, strict=True)
+        storage = storage_for(size)
+        per_step = [(self.steps, size, width) for width in (size, 1, 1, 1, self.reflections)]
+        mean, raw_scale, shared, outer_diagonal, inner_diagonal, bias, normals = storage.cut(
+            parameters, [(size, 1), (size, 1), *per_step]
         )
         # The offsets keep a new head away from a zero normal and from the saddle at R1 = R2 = 0.
-        axes = np.eye(size, dtype=ops.dtype(normals))[:, np.arange(self.reflections) % size]
-        shared, outer_diagonal, inner_diagonal, bias, normals = map(
-            storage_for(size).of,
-            (
-                shared,
-                LARGEST_GAIN * ops.tanh(outer_diagonal),
-                ops.tanh(inner_diagonal + 1),
-                bias,
-                normals + axes,
-            ),
-        )
+        axes = np.eye(size, dtype=ops.dtype(parameters))[:, np.arange(self.reflections) % size]
+        normals = normals.each(add, *storage.cut(axes.reshape(1, -1), [axes.shape]))
+        inner_diagonal = inner_diagonal.each(lambda entry: ops.tanh(entry + 1))
+        outer_diagonal = outer_diagonal.each(lambda entry: LARGEST_GAIN * ops.tanh(entry))
         if size > 2:
             # So that a row of a triangle is as long at any size.
             shared = shared.each(lambda entry: entry * math.sqrt(2 / size))
@@ -89,5 +79,5 @@ class SylvesterFlow(Conditional):
             )
         )
         steps = SylvesterStep(inner, outer, bias, inner_diagonal.each(mul, outer_diagonal))
-        scale = ops.softplus(raw_scale) + MIN_SCALE
-        return SylvesterDistribution(FlowCoefficients(mean, scale, steps))
+        scale = ops.softplus(raw_scale.draws()[0]) + MIN_SCALE
+        return SylvesterDistribution(FlowCoefficients(mean.draws()[0], scale, steps))

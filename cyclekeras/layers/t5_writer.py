@@ -54,7 +54,7 @@ class T5Writer(Network):
         self.roles = self.table(ROLES, width, "roles", scale=0.3)
         self.marks = self.table(2, width, "marks", scale=0.3)
         self.counts = self.table(_COUNTED + 1, width, "counts", scale=0.05)
-        self.style = self.table(max(1, latent), width, "style", scale=0.05)
+        self.style = self.table(max(1, latent), width, "style", scale=0.1)
         self.node_norm, self.state_norm = self.norm(width), self.norm(width)
         self.node_input = self.table(width, width, "node_input", scale=0.1 * width**-0.5)
         self.node_keys = self.linear(width, 2 * width)

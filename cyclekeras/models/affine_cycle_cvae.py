@@ -106,7 +106,7 @@ class AffineCycleCVAE(CycleCVAE):
         return AffineMaps(w_xz[:, : self.y_size], w_xz[:, self.y_size :], b_x, w_y, b_y, w_z, b_z)
 
     def _before_fit(self, batches: Any) -> None:
-        if not self.tries or int(self.optimizer.iterations):
+        if not self.tries or self.steps_taken:
             return
         seen = []
         for batch in batches:

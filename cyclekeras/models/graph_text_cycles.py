@@ -28,7 +28,7 @@ _RULE_BASED_SHARE = Schedule([(0.02, 1), (0.1, 0.1)])
 class GraphTextCycles(Model):
     """The tensor side of `GraphText`, which documents the arguments and adds the strings."""
 
-    derived_arguments = ("vocabulary",)
+    derived_arguments: tuple[str, ...] = ("vocabulary",)
     varying_shapes = True
 
     def __init__(

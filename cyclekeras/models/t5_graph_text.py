@@ -26,13 +26,15 @@ _ROWS_PER_DECODED_GRAPH = 4
 class T5GraphText(GraphText):
     """A `GraphText` whose p(text | graph, z) is a `T5Writer`. `T5Preset` makes one.
 
-    Decoding with T5 is dear, so the y-cycle takes a quarter of each batch of graphs.
+    Decoding with T5 is dear, so the y-cycle takes a quarter of each batch of graphs. q(z | text)
+    comes trained and stays fixed: T5 writes so well without z that the KL term would empty it.
 
     Args:
         pieces: T5's word pieces. The readers still work on the words of `vocabulary`.
     """
 
     derived_arguments = ("vocabulary", "pieces", "graph_encoder")
+    codec: PieceCodec
 
     def __init__(
         self,
@@ -42,6 +44,8 @@ class T5GraphText(GraphText):
     ) -> None:
         super().__init__(vocabulary, graph_encoder=None, **kwargs)
         self.pieces = Pieces(**pieces) if isinstance(pieces, Mapping) else pieces
+        if self.text_encoder is not None and self.posterior is not None:
+            self.text_encoder.trainable = self.posterior.trainable = False
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"pieces": dataclasses.asdict(self.pieces)}

@@ -68,9 +68,9 @@ class T5Preset(GraphTextPreset):
             classifier=_copy(warm_up.classifier),
             tagger=_copy(warm_up.tagger),
             text_encoder=_copy(warm_up.text_encoder),
-            posterior=Gaussian(units=latent, **policy) if latent else None,
+            posterior=_copy(warm_up.posterior),
             prior=Gaussian(units=latent, **policy) if latent else None,
-            kl_weight=Schedule([(0, 0), (0.3, self.kl_weight)]),
+            kl_weight=self.kl_weight,
             rule_based_share=0.1,
             name_dropout=self.name_dropout,
             supervision=warm_up.supervision,
@@ -114,5 +114,7 @@ def _copy(layer: keras.Layer | None) -> Any:
     if layer is None:
         return None
     copy = layer.from_config(layer.get_config())
+    if not copy.built:
+        copy.build_from_config(layer.get_build_config())
     copy.set_weights(layer.get_weights())
     return copy

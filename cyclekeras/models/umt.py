@@ -172,7 +172,8 @@ class UMT(Model):
 
     def predict(self, x: Sequence[Any], **_: Any) -> list[str]:
         """The best text for each graph."""
-        graphs, texts = [*map(as_graph, x)], {}
+        graphs = [*map(as_graph, x)]
+        texts: dict[int, Any] = {}
         for chunk in chunks(graphs, graph_size):
             features, nodes = encode_graphs(self.codec, [graphs[i] for i in chunk])
             tokens = self._translated(serial_graphs.serialize(features), TEXT)

@@ -88,6 +88,6 @@ def _tables() -> tuple[dict[int, list[int]], dict[int, int], dict[int, int]]:
         parts = unicodedata.normalize("NFD", character)
         decompositions[code] = [*map(ord, parts), *[-1] * (_LONGEST_DECOMPOSITION - len(parts))]
         if unicodedata.is_normalized("NFC", character):
-            (base,) = unicodedata.normalize("NFC", parts[:-1])
+            base = unicodedata.normalize("NFC", parts[:-1])
             pairs[ord(base) * _CODES + ord(parts[-1])] = code
     return decompositions, classes, pairs

@@ -1,3 +1,4 @@
+import functools
 import json
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import pytest
 from cyclekeras.cli import graph_text
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.webnlg import unpair
+from cyclekeras.training import Run
 
 
 def write_lines(path, records):
@@ -27,11 +29,11 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     graphs, texts = files
     run = tmp_path / "run"
     train = ["train", "graph-text", "--graphs", graphs, "--texts", texts, "--out", run]
-    train += ["--steps", 20, "--set", "width=16"]
+    train += ["--steps", 20, "--set", "width=16", "--set", "least_probability=0"]
     [scores] = cli(*train)
     assert scores["entity_coverage"] == 100
     kept = {"model.keras", "settings.json", "metrics.json", "history.jsonl", "losses.png"}
-    assert {path.name for path in run.iterdir()} == kept
+    assert {path.name for path in run.glob("[!.]*")} == kept | {"report.html", "tensorboard"}
     assert "holds a finished run" in refusal(*train)
 
     assert [len(line["texts"]) for line in cli("verbalize", run, graphs, "--variations", 2)] == [
@@ -49,6 +51,30 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     cli("export", run, "--out", tmp_path / "serving")
     assert (tmp_path / "serving" / "8" / "saved_model.pb").is_file()
     assert "cannot sample" in refusal("sample", run, "--count", 1, "--out", tmp_path / "a.npy")
+
+
+def test_t5_takes_over_from_a_warm_up_on_raw_texts_and_a_few_pairs(cli, files, tiny_t5, tmp_path):
+    graphs, texts = files
+    pairs = [{"triples": e.graph, "text": e.texts[0].text} for e in toy_corpus(4, 1)]
+    pairs, run = write_lines(tmp_path / "pairs.jsonl", pairs), tmp_path / "run"
+    train = ["train", "graph-text", "--graphs", graphs, "--texts", texts, "--pairs", pairs, "--raw"]
+    train += ["--generator=t5", f"--set=t5={tiny_t5}", "--set=width=16", "--set=latent=0"]
+    cli(*train, "--set=batch_size=4", "--steps=2", "--out", run)
+    assert [Run(folder).history[-1]["step"] for folder in (run / "warm-up", run)] == [2, 2]
+    assert Run(run).settings["raw"]
+    lines = cli("verbalize", run, pairs, "--faithful")
+    assert [len(line["faithfulness"]) for line in lines] == [1] * 4
+
+
+def test_the_rule_based_baseline_states_the_triples(cli, refusal, files, tmp_path):
+    graphs, texts = files
+    run = tmp_path / "run"
+    train = ["train", "graph-text", "--graphs", graphs, "--texts", texts, "--out", run]
+    [scores] = cli(*train, "--baseline=rule-based")
+    assert scores["entity_coverage"] == 100
+    (run / "metrics.json").unlink()  # As after a kill during scoring.
+    assert cli(*train, "--baseline=rule-based") == [scores]
+    assert "only verbalises" in refusal("extract", run, texts)
 
 
 def test_bad_input_stops_before_a_run_folder_exists(refusal, files, tmp_path):
@@ -77,6 +103,8 @@ def test_flags_are_checked_before_keras_is_imported(words, status):
 
 def test_demo_shows_held_out_examples_in_both_directions(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(graph_text, "_DEMO_STEPS", 5)
+    preset = functools.partial(graph_text.GraphTextPreset, least_probability=0.0)
+    monkeypatch.setattr(graph_text, "GraphTextPreset", preset)
     examples = graph_text.demo(tmp_path)["examples"]
     shown = capsys.readouterr().err
     assert [len(example["graph"]) for example in examples] == [1, 2, 3]

@@ -81,6 +81,12 @@ def test_a_wrong_first_label_is_not_dropped_as_a_header(tmp_path, first, column)
     assert read_y(tmp_path / "y.csv", "labels", ["oak", "elm"], column).tolist() == [first, "elm"]
 
 
+def test_a_row_with_an_empty_first_cell_is_no_header_further_down(tmp_path):
+    (tmp_path / "y.csv").write_text("a,oak\n,elm\nb,ash\n")
+    with pytest.raises(InputError, match="holds the text"):
+        read_y(tmp_path / "y.csv")
+
+
 def test_labels_in_a_numpy_file_may_be_bytes(tmp_path):
     np.save(tmp_path / "y.npy", ["cafe\u0301".encode(), b"elm"])
     assert read_y(tmp_path / "y.npy").tolist() == ["café", "elm"]

@@ -1,3 +1,5 @@
+import urllib.error
+
 import keras
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg
 
+from cyclekeras.errors import InputError
 from cyclekeras.metrics.frechet import Features, fid, frechet_distance, inception_features
 from cyclekeras.metrics.latent_accuracy import latent_accuracy
 from cyclekeras.metrics.two_sample import mode_shares, nearest_neighbour_accuracy
@@ -52,3 +55,13 @@ def test_fid_names_its_features():
 def test_inception_takes_grey_images_of_any_size():
     name, network = inception_features((8, 8, 1), weights=None)
     assert (name, network.output_shape) == ("InceptionV3 (untrained)", (None, 2048))
+
+
+def test_offline_inception_names_the_cause_and_another_choice(monkeypatch, tmp_path):
+    def offline(*_):
+        raise urllib.error.URLError(OSError(-3, "Temporary failure in name resolution"))
+
+    monkeypatch.setattr("keras.src.utils.file_utils.urlretrieve", offline)
+    monkeypatch.setattr("keras.src.backend.config._KERAS_DIR", str(tmp_path))
+    with pytest.raises(InputError, match=r"Inception's weights.*name resolution.*=classifier"):
+        fid(np.zeros((2, 8, 8, 1)), np.zeros((2, 8, 8, 1)))

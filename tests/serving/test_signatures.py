@@ -115,14 +115,21 @@ def cycle(model, y):
     return model, cases
 
 
-def graph_text():
+def graph_text(t5=None, **settings):
     entries = ck.data.toy_corpus(40)
-    model = ck.models.GraphTextPreset(width=16, latent=2).build(*ck.data.unpair(entries))
+    piles = ck.data.unpair(entries)
+    settings |= {"width": 16, "latent": 2, "least_probability": 0}
+    if t5:
+        preset = ck.models.T5Preset(t5=t5, **settings)
+        model = preset.take_over(preset.build(*piles), piles[0])
+    else:
+        model = ck.models.GraphTextPreset(**settings).build(*piles)
     graphs = [[("Żółta_Łódź", "cargo", "茶")], max((entry.graph for entry in entries), key=len)]
     triples = [[*graph, *[[""] * 3] * (3 - len(graph))] for graph in graphs]
     best, varied = zip(*model.verbalize(graphs, 2, seed=7, distinct=False), strict=True)
     decomposed = [unicodedata.normalize("NFD", f" {name}") for name in graphs[0][0]]
     text = {"text": "Żółta Łódź carries 茶.", "entities": ["Żółta_Łódź", "茶"]}
+    assert model.extract([text]) != [[]]
     return model, [
         Case("verbalize", {"triples": triples}, {"text": best}),
         Case("verbalize", {"triples": graphs[:1]}, {"text": best[:1]}),
@@ -139,14 +146,15 @@ MODELS = {
     "cycle-base": lambda: cycle(
         CyclePreset(width=4, latent_size=0).build(TABLE, VALUES), VALUES.values[:4]
     ),
-    "affine": lambda: cycle(ck.models.AffineCycleCVAE(2, 1, 1), VALUES.values[:4]),
     "cygen": lambda: latent("cygen", flow_steps=1),
     "conditional vae": lambda: latent("vae", conditional=True, sampler_steps=0),
     "dae": lambda: latent("dae", IMAGES, network="conv", width=2, sampler="gibbs"),
     "bigan": lambda: latent("bigan", sampler_steps=0, start="noise"),
-    "gibbsnet": lambda: latent("gibbsnet", sampler="gibbs"),
 }
 FURTHER_MODELS = {
+    "affine": lambda: cycle(ck.models.AffineCycleCVAE(2, 1, 1), VALUES.values[:4]),
+    "gibbsnet": lambda: latent("gibbsnet", sampler="gibbs"),
+    "tfgnn": lambda: graph_text(graph_encoder="tfgnn"),
     "conditional cygen": lambda: latent("cygen", conditional=True, flow_steps=1),
     "conditional dae": lambda: latent("dae", conditional=True, sampler="gibbs"),
     "long flow": lambda: latent("cygen", flow_steps=6, latent=4, sampler="langevin_x"),
@@ -278,8 +286,22 @@ def test_a_row_of_another_width_is_refused_instead_of_broadcast(exports):
 
 
 @pytest.mark.slow
-def test_all_models_and_samplers_through_both_loaders(tmp_path):
-    exports = export_all(MODELS | FURTHER_MODELS, tmp_path)
+@pytest.mark.parametrize("name", [*MODELS, *FURTHER_MODELS, "t5"])
+def test_every_model_and_sampler_through_both_loaders(tmp_path, request, name):
+    makers = (
+        MODELS | FURTHER_MODELS | {"t5": lambda: graph_text(request.getfixturevalue("tiny_t5"))}
+    )
+    exports = export_all({name: makers[name]}, tmp_path)
     for loader in through_c, through_python:
-        for name, answers in loader(exports).items():
-            compare(exports[name][1], answers)
+        compare(exports[name][1], loader(exports)[name])
+
+
+@pytest.mark.slow
+def test_a_model_in_bfloat16_runs_on_plain_cpu_kernels(tmp_path):
+    images = {"network": "conv", "width": 2, "precision": "mixed_bfloat16"}
+    makers = {"a": lambda: latent("vae", IMAGES, **images)}
+    exports = export_all(makers | {"b": lambda: graph_text(dtype="mixed_bfloat16")}, tmp_path)
+    for name, answers in through_c(exports).items():
+        # Kernels round differently at this precision, so only the refusals are compared.
+        cases = exports[name][1]
+        compare([c if isinstance(c.expected, str) else Case(*c[:2]) for c in cases], answers)
