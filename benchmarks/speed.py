@@ -18,7 +18,7 @@ from timing import options
 from timing.table import as_markdown
 
 GROUPS = ("files", "latent", "cycle_cvae", "graph_text", "t5")
-PEER_GROUPS = ("cygen_paper", "cyclegt", "pythae")
+PEER_GROUPS = ("cygen_paper", "cyclegt", "t5_peer", "pythae")
 
 CASES = flags.DEFINE_list("cases", None, "Groups, or the beginnings of cases' names.")
 PEER = flags.DEFINE_string(

@@ -14,6 +14,8 @@ from cyclekeras.data.vocabulary import FIRST_RELATION
 from cyclekeras.layers.network import MASKED, Network
 from cyclekeras.layers.text_encoder import TextEncoder
 
+_FAR_FETCHED = -4.0  # As a logit: a chance of 2%.
+
 
 class Triples(NamedTuple):
     """Independent yes or no for each relation on each ordered pair of different entities.
@@ -41,17 +43,25 @@ class Triples(NamedTuple):
         all_no = ops.where(self.pairs, ops.sum(ops.softplus(self.logits), axis=-1), 0.0)
         return ops.sum(ops.where(counts, change, 0.0), axis=1) - ops.sum(all_no, axis=(1, 2))
 
-    def mode(self, limit: Tensor | int | None = None, least: float = 0.0) -> Features:
+    def mode(
+        self, limit: Tensor | int | None = None, least: float = 0.0, twice: Tensor | None = None
+    ) -> Features:
         """The likely triples, best first, and for each entity at least its likeliest one.
 
         Args:
             limit: The length of the result. By default there is room for a triple a pair.
             least: No triple has a lower probability than this, even if an entity is left without.
+            twice: (batch, entities). These entities get their two likeliest triples, unless the
+                second is far-fetched.
         """
         batch, entities, _, relations = ops.shape(self.logits)
         logits = ops.where(self.pairs[..., None], ops.stop_gradient(self.logits), MASKED)
         of_pair = ops.max(logits, axis=-1)
         of_entity = ops.maximum(ops.max(of_pair, axis=1), ops.max(of_pair, axis=2))
+        if twice is not None:
+            both_ways = ops.concatenate([logits, ops.swapaxes(logits, 1, 2)], axis=-1)
+            second = ops.top_k(ops.reshape(both_ways, (batch, entities, -1)), 2)[0][..., 1]
+            of_entity = ops.where(twice & (second > _FAR_FETCHED), second, of_entity)
         bar = ops.minimum(ops.minimum(of_entity[:, :, None], of_entity[:, None, :]), 0.0)
         bar = ops.maximum(bar, math.log(least / (1 - least)) if least else MASKED)
         logits = ops.where(logits >= bar[..., None], logits, MASKED)

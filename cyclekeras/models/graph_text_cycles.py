@@ -10,7 +10,7 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import Seed, Shape, Tensor, as_seed, split_seed, tfd
-from cyclekeras.data.codec import Codec, Features
+from cyclekeras.data.codec import Codec, Features, pointer
 from cyclekeras.data.kit import Kit, trim
 from cyclekeras.data.piles import LENGTH_STEP
 from cyclekeras.data.vocabulary import Vocabulary
@@ -170,7 +170,11 @@ class GraphTextCycles(Model):
 
     def _x_cycle(self, text: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
         """Text to graph to text. The graph is discrete, so only the writers learn."""
-        graph = self.classifier(text, training=False).mode(ops.shape(text["entity_words"])[1])
+        entities = ops.shape(text["entity_words"])[1]
+        mentions = pointer(text["tokens"])[..., None] == ops.arange(entities)
+        # A second mention is for a second fact. Left out, the writers would learn to invent it.
+        twice = ops.sum(ops.cast(mentions, "int32"), axis=1) > 1
+        graph = self.classifier(text, training=False).mode(entities, twice=twice)
         spelling = self.codec.relation_words().astype(np.int32)
         graph["relation_words"] = ops.take(spelling, graph["relations"], 0)
         return self._retell(text, graph, seed, training)

@@ -71,7 +71,8 @@ def test_the_rule_based_baseline_states_the_triples(cli, refusal, files, tmp_pat
     run = tmp_path / "run"
     train = ["train", "graph-text", "--graphs", graphs, "--texts", texts, "--out", run]
     [scores] = cli(*train, "--baseline=rule-based")
-    assert scores["entity_coverage"] == 100
+    ada = write_lines(tmp_path / "ada.jsonl", [{"triples": [["MS_Ada", "homePort", "Oslo"]]}])
+    assert cli("verbalize", run, ada) == [{"texts": ["MS Ada home port Oslo"]}]
     (run / "metrics.json").unlink()  # As after a kill during scoring.
     assert cli(*train, "--baseline=rule-based") == [scores]
     assert "only verbalises" in refusal("extract", run, texts)

@@ -104,7 +104,9 @@ def test_bad_files_name_their_cause(tmp_path, text, message):
 
 
 WORDS = st.text("aZ9_éйП北한ع", min_size=1, max_size=5)
-LITERALS = st.text(min_size=1, max_size=8).filter(str.strip)
+# A NUL is refused, as the sign of a file in UTF-16.
+LETTERS = st.characters(codec="utf-8", exclude_characters="\0")
+LITERALS = st.text(LETTERS, min_size=1, max_size=8).filter(str.strip)
 
 
 @given(st.sets(st.tuples(WORDS, WORDS, LITERALS), min_size=1), st.sampled_from(["ttl", "nt"]))

@@ -83,7 +83,7 @@ def test_a_wrong_first_label_is_not_dropped_as_a_header(tmp_path, first, column)
 
 def test_a_row_with_an_empty_first_cell_is_no_header_further_down(tmp_path):
     (tmp_path / "y.csv").write_text("a,oak\n,elm\nb,ash\n")
-    with pytest.raises(InputError, match="holds the text"):
+    with pytest.raises(InputError, match="line 2: column 'a' is empty"):
         read_y(tmp_path / "y.csv")
 
 

@@ -148,3 +148,13 @@ def test_layers_work_and_reload_in_a_functional_model(policy, tmp_path):
     outputs = [m.predict([GRAPH, TEXT], verbose=0) for m in (model, reloaded)]
     assert outputs[0].shape == (6, 1)
     np.testing.assert_array_equal(*outputs)
+
+
+@pytest.mark.parametrize(("runner_up", "relations"), [(-2, [3, 2]), (-6, [3])])
+def test_an_entity_mentioned_twice_gets_a_plausible_second_triple(runner_up, relations):
+    logits = np.full((1, 3, 3, 2), -9, "float32")
+    logits[0, 0, 1], logits[0, 0, 2] = (runner_up, 3), (-1, 2)
+    mode = numpy(triples(logits).mode(twice=np.array([[False, True, False]])))
+    stated = mode["relations"] > 0
+    assert mode["relations"][stated & (mode["objects"] == 1)].tolist() == relations
+    assert mode["relations"][stated & (mode["objects"] == 2)].tolist() == [3]

@@ -34,7 +34,7 @@ def test_learns_to_write_inside_the_cycle(model):
 
 def test_z_changes_the_wording_and_not_the_facts(model):
     graphs = [entry.graph for entry in HELD_OUT]
-    assert variations(model, graphs, draws=5) > 1.5
+    assert variations(model, graphs) > 1.5
     drawn = [texts[1] for texts in model.verbalize(graphs, 2, distinct=False)]
     found = model.extract([Text(t, entities_of(g)) for t, g in zip(drawn, graphs, strict=True)])
     assert ck.metrics.triple_f1(found, graphs) > 80
@@ -48,12 +48,12 @@ def test_names_that_t5_cannot_spell_come_out_intact(model):
 
 
 def test_a_name_is_copied_and_a_reworded_one_spelt_out(model):
-    text = Text("ms ada was built in Salem.", ("MS_Ada", "Salem,_Mainland"))
+    text = Text("ms ada was built in Port Sarkas.", ("MS_Ada", "Port_Sarka"))
     [tokens] = encode_texts(model.codec, [text], training=True)[0]["pieces"]
     spellings = ["", "", "", *model.pieces.spellings]
     marks = {pointer(0): "[copy 0]", pointer(3): "[reword 1]", END: "[end]"}
     shown = "".join(marks.get(token) or spellings[token] for token in tokens)
-    assert shown == "[copy 0] was built in[reword 1] Salem.[end]"
+    assert shown == "[copy 0] was built in[reword 1] Port Sarkas.[end]"
 
 
 def test_pieces_turn_back_into_the_readers_words(model):

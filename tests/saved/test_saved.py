@@ -23,7 +23,7 @@ def unpacked(archive, folder):
 
 def kept(path):
     """Models that need an extra, or are slow to compile on JAX, are opened on TensorFlow only."""
-    is_core = not any(word in path.stem for word in ("graph-text", "t5", "tfgnn", "tagger"))
+    is_core = not any(word in path.stem for word in ("graph-text", "t5", "tfgnn", "tagger", "umt"))
     return pytest.param(path, id=path.stem, marks=[pytest.mark.core] * is_core)
 
 
