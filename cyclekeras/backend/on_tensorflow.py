@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -134,6 +135,15 @@ class Trainer(Resumable):
     def replica_scope(self) -> contextlib.AbstractContextManager[Any]:
         strategy = self._distribute_strategy
         return super().replica_scope() if strategy is None else strategy.scope()
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """As in Keras. One worker can do so alone, also inside a strategy's scope."""
+        if not tf.distribute.has_strategy():
+            return super().save(*args, **kwargs)
+        # Keras makes a throwaway optimizer, whose variables would wait for the other workers.
+        # A new thread is outside every scope.
+        with ThreadPoolExecutor(1) as outside:
+            return outside.submit(super().save, *args, **kwargs).result()
 
     @contextlib.contextmanager
     def _compiling(self) -> Iterator[None]:

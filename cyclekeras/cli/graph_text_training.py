@@ -22,7 +22,7 @@ from cyclekeras.training.run import Budget, Run, fingerprint
 from cyclekeras.training.storage import write_atomically
 
 _WARM_UP_SHARE = 0.15
-_RESERVE_SECONDS = {GraphTextPreset: 30, T5Preset: 120}
+_RESERVE_SECONDS = {GraphTextPreset: 30, T5Preset: 180}
 _WARM_UP_RESERVE_SECONDS = 2
 
 

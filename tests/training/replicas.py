@@ -94,7 +94,7 @@ def resumed(stop=None, checkpointed=True):
     callbacks = [Stop(), *[ck.training.Checkpoint(f"{FOLDER}/fit", seconds=0)] * checkpointed]
     with scope():
         model = noisy()
-    model.fit(endless(), steps_per_epoch=9, callbacks=callbacks, **QUIET)
+        model.fit(endless(), steps_per_epoch=9, callbacks=callbacks, **QUIET)
     return flat_weights(model).tolist()
 
 
