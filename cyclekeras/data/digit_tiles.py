@@ -20,7 +20,6 @@ _FONT = """
 .###. .###. ##### .###. ...#. .###. .###. .#... .###. .##..
 """
 _TILE_SHAPE = (11, 9)
-PICTURE_SHAPE = (3 * _TILE_SHAPE[0], 3 * _TILE_SHAPE[1], 1)
 
 
 class DigitTiles(NamedTuple):

@@ -139,8 +139,7 @@ class GraphTextCycles(Model):
         """
         fork = self.fork(graph)
         z = None if fork.prior is None else fork.prior.mean() + fork.prior.stddev() * noise
-        tokens, scores = fork.decode(z).search(BEAMS)
-        log_prob = scores * ops.sum(ops.cast(tokens != 0, "float32"), axis=-1)
+        tokens, log_prob = self._beams(fork.decode(z))
         plausible = log_prob >= log_prob[:, :1] - _RUNNER_UP_NATS
         return ops.where(plausible[..., None], tokens, tokens[:, :1])
 
@@ -158,6 +157,11 @@ class GraphTextCycles(Model):
         key = as_seed(ops.stack([ops.cast(seed, "int32"), ops.cast(variation, "int32")]))
         drawn = tfd.Normal(0.0, 1.0).sample(self.decoder.latent, seed=key)
         return ops.where(variation > 0, drawn, 0.0)
+
+    def _beams(self, wordings: Any) -> tuple[Tensor, Tensor]:
+        """Tokens, best first, and the log-probability of each whole text."""
+        tokens, scores = wordings.search(BEAMS)
+        return tokens, scores * ops.sum(ops.cast(tokens != 0, "float32"), axis=-1)
 
     def _hide(self, names: Tensor, training: bool, seed: Seed) -> Tensor:
         if not training:
