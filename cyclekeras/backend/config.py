@@ -28,7 +28,11 @@ class Configurable:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         load = keras.saving.deserialize_keras_object
-        return cls(**{name: load(value) for name, value in config.items()})
+        made = cls(**{name: load(value) for name, value in config.items()})
+        if isinstance(made, keras.Layer) and not made.trainable:
+            # Only the setter reaches sublayers, and TensorFlow skips it for an unchanged value.
+            keras.Layer.trainable.fset(made, False)
+        return made
 
     @classmethod
     def _argument_names(cls) -> list[str]:

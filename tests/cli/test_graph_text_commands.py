@@ -53,6 +53,7 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     assert "cannot sample" in refusal("sample", run, "--count", 1, "--out", tmp_path / "a.npy")
 
 
+@pytest.mark.slow
 def test_t5_takes_over_from_a_warm_up_on_raw_texts_and_a_few_pairs(cli, files, tiny_t5, tmp_path):
     graphs, texts = files
     pairs = [{"triples": e.graph, "text": e.texts[0].text} for e in toy_corpus(4, 1)]

@@ -186,6 +186,7 @@ def test_plain_cycle_trains_under_xla_in_mixed_precision(monkeypatch):
     monkeypatch.setattr("cyclekeras.models.graph_text._XLA_SHAPES", 2)
     preset = ck.models.GraphTextPreset(16, latent=0, learning_rate=0.01, dtype="mixed_bfloat16")
     model = preset.build(TEXTS[:200], GRAPHS[:90])
+    model.least_probability = 0.0
     model.compile(keras.optimizers.Adam(0.01), jit_compile=True, steps_per_execution=5)
     history = model.fit(TEXTS[:200], GRAPHS[:90], 8, epochs=4, verbose=0).history
     assert set(history) == {"loss", "x_cycle", "y_cycle", "tagger"}

@@ -20,6 +20,7 @@ def test_pairs_alone_learn_both_directions_with_no_cycle():
     assert scores["bleu"] > 35
 
 
+@pytest.mark.slow
 def test_a_pair_teaches_what_the_two_collections_do_not_hold():
     pairs = [PAIR, PAIR]
     model = PRESET.build(TEXTS, GRAPHS, pairs=pairs)

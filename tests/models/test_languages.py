@@ -67,6 +67,7 @@ def trained(request):
     texts = in_form("NFD", [text._asdict() for text in texts])
     preset = ck.models.GraphTextPreset(width=32, latent=0, learning_rate=8e-3, batch_size=16)
     model = preset.build(texts, graphs)
+    model.least_probability = 0.0  # Among odd names, so small a model is seldom sure.
     model.fit(texts, graphs, 16, epochs=10, verbose=0)
     return model, corpus(request.param, 40, seed=1), LANGUAGES[request.param][2]
 

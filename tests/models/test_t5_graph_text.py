@@ -18,7 +18,9 @@ ODD_GRAPHS = [[["Żółta_Łódź", "cargo", "北京"]], [], [["</s>", "hullColo
 
 @pytest.fixture(scope="module")
 def model(tiny_t5):
-    preset = ck.models.T5Preset(width=48, latent=4, learning_rate=6e-3, t5=tiny_t5, t5_rate=6e-3)
+    preset = ck.models.T5Preset(
+        width=48, latent=4, kl_weight=0.002, learning_rate=6e-3, t5=tiny_t5, t5_rate=6e-3
+    )
     warm_up = preset.build(TEXTS, GRAPHS)
     warm_up.fit(TEXTS, GRAPHS, epochs=6, verbose=0)
     model = preset.take_over(warm_up, TEXTS)

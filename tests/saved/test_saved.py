@@ -34,7 +34,7 @@ def test_a_kept_model_opens_whole_and_answers_as_it_did(archive, tmp_path):
     assert sizes(model) == pytest.approx(expected["sizes"], rel=1e-6)
     for method, arguments, result in expected["calls"]:
         found = answer(model, method, arguments)
-        if isinstance(keras.tree.flatten(result)[0], float):
+        if any(isinstance(leaf, float) for leaf in keras.tree.flatten(result)):
             np.testing.assert_allclose(found, result, rtol=1e-4, atol=1e-4)
         else:
             assert found == result
