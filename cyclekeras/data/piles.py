@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 LENGTH_STEP = 4
 """Lengths go up to a multiple of this: the matrix library keeps a kernel for every shape."""
 
-_CHUNK_ROWS = 128
+CHUNK_ROWS = 128
 _CHUNK_COST = 128 * 20**2
 _WINDOW_BATCHES = 50
 _PAIRS_PER_ROW = 25
@@ -46,11 +46,13 @@ def graph_size(graph: Graph) -> int:
     return 2 * len(graph)
 
 
-def chunks(items: Sequence[Item], size: Callable[[Item], int]) -> Iterator[list[int]]:
+def chunks(
+    items: Sequence[Item], size: Callable[[Item], int], rows: int = CHUNK_ROWS
+) -> Iterator[list[int]]:
     """The items' positions in groups of like size. Large items get small groups, to save memory."""
     group: list[int] = []
     for position in sorted(range(len(items)), key=lambda i: size(items[i])):
-        if len(group) == _CHUNK_ROWS or len(group) * size(items[position]) ** 2 > _CHUNK_COST:
+        if len(group) == rows or len(group) * size(items[position]) ** 2 > _CHUNK_COST:
             yield group
             group = []
         group.append(position)

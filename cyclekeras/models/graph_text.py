@@ -9,7 +9,7 @@ from cyclekeras.backend import as_pipeline, register
 from cyclekeras.data.codec import Features
 from cyclekeras.data.corpus import Text, Triple, as_graph, as_text
 from cyclekeras.data.corpus_shards import CorpusSpool, corpus_stream
-from cyclekeras.data.piles import Pile, as_pair, draw_apart, epoch_steps, pair_rows
+from cyclekeras.data.piles import CHUNK_ROWS, Pile, as_pair, draw_apart, epoch_steps, pair_rows
 from cyclekeras.models.graph_text_cycles import GraphTextCycles
 from cyclekeras.models.translator import RoundTrip, Translator
 
@@ -39,6 +39,8 @@ class GraphText(GraphTextCycles):
         least_probability: `extract` gives no triple that is less likely. Below 0.5, it gives each
             entity its likeliest one.
     """
+
+    written_together = CHUNK_ROWS
 
     @functools.cached_property
     def _translator(self) -> Translator:

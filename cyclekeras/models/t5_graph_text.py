@@ -36,6 +36,8 @@ class T5GraphText(GraphText):
 
     derived_arguments = ("vocabulary", "pieces", "graph_encoder")
     codec: PieceCodec
+    # Every graph of a batch pays for the cache and the steps of the largest.
+    written_together = 12
 
     def __init__(
         self,

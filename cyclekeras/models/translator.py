@@ -33,7 +33,7 @@ class Translator:
     """Holds a model's compiled inference functions. `GraphText` documents the methods."""
 
     def __init__(self, model: Any) -> None:
-        self._codec = model.codec
+        self._codec, self._written_together = model.codec, model.written_together
         self._write = compiled(
             lambda g, k, seed: model.write(g, model.noise(k, seed)), model, varying=True
         )
@@ -105,7 +105,7 @@ class Translator:
         """For each graph and each variation, the texts of the beams."""
         results: list[list[Sequence[str]]] = [[] if g else [[""]] * variations for g in graphs]
         stated = [position for position, graph in enumerate(graphs) if graph]
-        for chunk in chunks(stated, lambda position: graph_size(graphs[position])):
+        for chunk in chunks(stated, lambda p: graph_size(graphs[p]), self._written_together):
             positions = [stated[i] for i in chunk]
             features, nodes = encode_graphs(self._codec, [graphs[p] for p in positions])
             padded = _round_up(features)
