@@ -92,7 +92,7 @@ def read_rows(path: str | os.PathLike[str]) -> tuple[list[Row], str]:
     rows, line = [], 1
     try:
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
+            cells = [*map(str.strip, cells)]
             if any(cells) and (any(cells[1:]) or not _NO_ROW.fullmatch(cells[0])):
                 rows.append(Row(line, cells))
             line = reader.line_num + 1

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,8 @@ _NOT_FINITE = re.compile(r"|[+-]?(nan|inf|infinity)|na|n/a|#n/a|null|none", re.I
 
 
 def _spelling(decimal: str, grouping: str) -> re.Pattern[str]:
-    whole = rf"([1-9]\d{{0,2}}([{grouping}' \u00a0\u202f]\d{{3}})+|\d+)"
-    return re.compile(rf"[+\-−]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?")
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping}' \u00a0\u202f]\d{{3}})+|\d+)"
+    return re.compile(rf"[+\-−]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?")
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
@@ -31,8 +31,8 @@ def read_table(
     that only counts the rows is left out. `wanted` picks columns by name.
     """
     rows, separator = read_rows(path)
-    names, rows = _header_and_body(rows, separator, path)
-    columns = {index: [row.cells[index] for row in rows] for index in range(len(rows[0].cells))}
+    names, width, rows = _header_and_body(rows, separator, path)
+    columns = {index: [row.cells[index] for row in rows] for index in range(width)}
     if names is not None:
         columns = {i: cells for i, cells in columns.items() if _is_data(i, names[i], cells)}
     titles = {i: repr(names[i]) if names and names[i] else str(i + 1) for i in columns}
@@ -40,7 +40,7 @@ def read_table(
     if label is not None:
         if names is None:
             raise InputError(f"no column is called {label!r}; the table has no header", path)
-        labels = np.array(columns.pop(places_of([label], names, path)[0]))
+        labels = np.array([*map(from_spreadsheet, columns.pop(places_of([label], names, path)[0]))])
         if "" in labels:
             line = rows[labels.tolist().index("")].line
             raise InputError(f"column {label!r} is empty; every row needs a label", path, line)
@@ -50,8 +50,14 @@ def read_table(
         columns = {kept[place]: columns[kept[place]] for place in places}
     if not columns:
         raise InputError("the table has no column of numbers", path)
-    cells = [(row.line, titles[index], row.cells[index]) for row in rows for index in columns]
-    values = _numbers(cells, separator, path).reshape(len(rows), len(columns))
+    places = list(columns)
+
+    def locate(index: int) -> tuple[int, str]:
+        row, column = divmod(index, len(places))
+        return rows[row].line, titles[places[column]]
+
+    cells = [row.cells[index] for row in rows for index in places]
+    values = _numbers(cells, locate, separator, path).reshape(len(rows), len(places))
     return values, names and [names[index] for index in columns], labels
 
 
@@ -89,8 +95,7 @@ def _is_name(cell: str) -> bool:
 
 def _header_and_body(
     rows: list[Row], separator: str, path: Path
-) -> tuple[list[str] | None, list[Row]]:
-    rows = [Row(row.line, [*map(from_spreadsheet, row.cells)]) for row in rows]
+) -> tuple[list[str] | None, int, list[Row]]:
     widths = Counter(sum(map(bool, row.cells)) for row in rows[:0:-1] or rows)
     filled, start = widths.most_common(1)[0][0], 0
     while start + 1 < len(rows) and _is_title(rows[start], rows[start + 1], filled):
@@ -113,8 +118,8 @@ def _header_and_body(
         if len(row.cells) < width or any(row.cells[width:]):
             cause = f"the row has {len(row.cells)} cells, but line {rows[0].line} has {width}"
             raise InputError(cause, path, row.line)
-    names = [first[0].removeprefix("# "), *first[1:width]] if has_header else None
-    return names, [Row(row.line, row.cells[:width]) for row in body]
+    names = [*map(from_spreadsheet, [first[0].removeprefix("# "), *first[1:width]])]
+    return names if has_header else None, width, body
 
 
 def _is_title(row: Row, following: Row, filled: int) -> bool:
@@ -139,40 +144,56 @@ def _refuse_lone_decimal_commas(body: list[Row], path: Path) -> None:
         )
 
 
-def _numbers(cells: list[tuple[int, str, str]], separator: str, path: Path) -> np.ndarray:
-    """Parses (line, column, text) with the one decimal mark that fits the whole table."""
-    misfits = {
-        mark: next((cell for cell in cells if not spelling.fullmatch(cell[2])), None)
-        for mark, spelling in _SPELLINGS.items()
-    }
-    marks = [mark for mark, misfit in misfits.items() if misfit is None]
+def _numbers(
+    cells: list[str], locate: Callable[[int], tuple[int, str]], separator: str, path: Path
+) -> np.ndarray:
+    """Parses cells with the one decimal mark that fits them all.
+
+    Args:
+        locate: Gives the line and the column of a cell.
+    """
+
+    def fault(index: int, cause: str) -> InputError:
+        line, column = locate(index)
+        return InputError(f"column {column} {cause}", path, line)
+
+    # As one string, they are checked without a Python call for each. No file holds a NUL.
+    joined = "\0".join([*cells, ""])
+    fitting = {mark: _count_leading(spelling, joined) for mark, spelling in _SPELLINGS.items()}
+    marks = [mark for mark, count in fitting.items() if count == len(cells)]
     if not marks:
-        no_number = next((cell for cell in cells if not _is_number(cell[2])), None)
-        line, column, text = no_number or max(misfit for misfit in misfits.values() if misfit)
-        if _NOT_FINITE.fullmatch(text):
-            cause = f"is {repr(text) if text else 'empty'}; fill in a finite number or drop the row"
-        elif _is_number(text):
-            cause = f"holds {text!r}, but other cells use another decimal mark"
-        elif any(_is_number(cell[2]) for cell in cells if cell[1] == column):
-            cause = f"holds the text {text!r} among numbers; write a plain number or drop the row"
-        else:
-            cause = f"holds the text {text!r}; remove the column, or name it as the label"
-        raise InputError(f"column {column} {cause}", path, line)
-    if len(marks) > 1:
-        # Semicolons come from places where a point may group thousands.
-        doubtful = ",." if separator == ";" else ","
-        for line, column, text in cells:
-            if any(mark in text for mark in doubtful):
-                raise InputError(
-                    f"column {column} holds {text!r}, where the mark may be a decimal mark or "
-                    "group thousands; save the table with commas between cells and plain numbers",
-                    path,
-                    line,
-                )
+        others = (index for index, cell in enumerate(cells) if not _is_number(cell))
+        index = next(others, max(fitting.values()))
+        column = locate(index)[1]
+        neighbours = (cell for i, cell in enumerate(cells) if locate(i)[1] == column)
+        raise fault(index, _why_no_number(cells[index], neighbours))
+    # Semicolons come from places where a point may group thousands.
+    if len(marks) > 1 and (doubt := re.search("[,.]" if separator == ";" else ",", joined)):
+        index = joined.count("\0", 0, doubt.start())
+        raise fault(
+            index,
+            f"holds {cells[index]!r}, where the mark may be a decimal mark or group thousands; "
+            "save the table with commas between cells and plain numbers",
+        )
     grouping = ".,' \u00a0\u202f".replace(marks[0], "")
-    plain = str.maketrans(f"{marks[0]}−", ".-", grouping)
-    values = np.array([float(text.translate(plain)) for _, _, text in cells])
+    plain = joined.translate(str.maketrans(f"{marks[0]}−", ".-", grouping))
+    values = np.fromiter(map(float, plain.split("\0")), float, len(cells))
     if not np.isfinite(values).all():
-        line, column, text = cells[int(np.argmin(np.isfinite(values)))]
-        raise InputError(f"column {column} holds {text!r}, which is too large", path, line)
+        index = int(np.argmin(np.isfinite(values)))
+        raise fault(index, f"holds {cells[index]!r}, which is too large")
     return values
+
+
+def _count_leading(spelling: re.Pattern[str], joined: str) -> int:
+    match = re.match(rf"(?:{spelling.pattern}\0)*+", joined)
+    return joined.count("\0", 0, match.end() if match else 0)
+
+
+def _why_no_number(text: str, neighbours: Iterable[str]) -> str:
+    if _NOT_FINITE.fullmatch(text):
+        return f"is {repr(text) if text else 'empty'}; fill in a finite number or drop the row"
+    if _is_number(text):
+        return f"holds {text!r}, but other cells use another decimal mark"
+    if any(map(_is_number, neighbours)):
+        return f"holds the text {text!r} among numbers; write a plain number or drop the row"
+    return f"holds the text {text!r}; remove the column, or name it as the label"

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+# In more, a tree prunes so little that one matrix product is faster.
+_MOST_TREE_DIMENSIONS = 6
+
 
 def nearest_neighbour_accuracy(samples: np.ndarray, reference: np.ndarray) -> float:
     """The leave-one-out accuracy of telling the two sets apart by each point's nearest neighbour.
@@ -16,7 +19,10 @@ def nearest_neighbour_accuracy(samples: np.ndarray, reference: np.ndarray) -> fl
     points = _flat(np.concatenate([samples, reference]))
     # Among equal rows, the order of the sets must not decide which is nearest.
     points += np.random.default_rng(0).normal(0, 1e-6 * points.std(axis=0).max(), points.shape)
-    nearest = NearestNeighbors(n_neighbors=1).fit(points).kneighbors(return_distance=False)[:, 0]
+    algorithm = "kd_tree" if points.shape[1] <= _MOST_TREE_DIMENSIONS else "brute"
+    search = NearestNeighbors(n_neighbors=1, algorithm=algorithm)
+    # Centred, or comparing all pairs would lose the differences of points far from the origin.
+    nearest = search.fit(points - points.mean(axis=0)).kneighbors(return_distance=False)[:, 0]
     return float(np.mean((nearest < len(samples)) == (np.arange(len(points)) < len(samples))))
 
 

@@ -43,13 +43,17 @@ def stationary_joint(p: np.ndarray, q: np.ndarray, x_mass: np.ndarray | None = N
         # A slow or periodic chain: solve for it, on whichever side has fewer states.
         if x_mass is None:
             mass = _fixed_point(p @ q.T) if len(p) <= p.shape[1] else p @ _fixed_point(q.T @ p)
-    return (mass[:, None] * q + p * (mass @ q)) / 2
+    p *= mass @ q / 2
+    q *= mass[:, None] / 2
+    return np.add(p, q, out=p)
 
 
 def conditional_distance(joint: np.ndarray, table: np.ndarray, axis: int) -> float:
     """The largest total variation between a line of `table` and the joint's own conditional."""
     mass = joint.sum(axis, keepdims=True)
-    gaps = np.abs(joint - mass * table / table.sum(axis, keepdims=True)).sum(axis, keepdims=True)
+    gaps = table * (mass / table.sum(axis, keepdims=True))
+    gaps -= joint
+    gaps = np.abs(gaps, out=gaps).sum(axis, keepdims=True)
     return float(np.max(gaps[mass > 0] / mass[mass > 0]) / 2)
 
 

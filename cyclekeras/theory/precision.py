@@ -13,6 +13,7 @@ from cyclekeras.errors import InputError
 RELATIVE_TOLERANCE = 1e-5
 # Shorter entries, such as 0.5 or 0.25, are far more often exact than rounded.
 _TYPED_DECIMALS = range(3, 10)
+_CACHED_CELLS = 50_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,13 +23,22 @@ class RoundedTable:
     values: np.ndarray
     tolerance: float
 
+    # These work in place: in a large table, fresh memory costs more than the arithmetic.
     @property
     def low(self) -> np.ndarray:
-        return np.maximum(self.values * (1 - RELATIVE_TOLERANCE) - self.tolerance, 0)
+        low = self.values * (1 - RELATIVE_TOLERANCE)
+        low -= self.tolerance
+        return np.maximum(low, 0, out=low)
 
     @property
     def high(self) -> np.ndarray:
-        return self.values * (1 + RELATIVE_TOLERANCE) + self.tolerance
+        high = self.values * (1 + RELATIVE_TOLERANCE)
+        high += self.tolerance
+        return high
+
+    @property
+    def surely_positive(self) -> np.ndarray:
+        return self.values > self.tolerance / (1 - RELATIVE_TOLERANCE)
 
     def block(self, rows: np.ndarray, columns: np.ndarray) -> "RoundedTable":
         if (len(rows), len(columns)) == self.values.shape:
@@ -49,9 +59,9 @@ def rounding_tolerance(values: np.ndarray) -> float:
         # The margin lets decimals that were stored as float32 through.
         return bool(np.all(np.abs(entries - entries.round(decimals)) <= 1e-7 * entries))
 
-    positive = values[values > 0]
+    largest, bands = values.max(axis=0), np.array_split(values, 1 + values.size // _CACHED_CELLS)
     for decimals in _TYPED_DECIMALS:
-        if has_at_most(decimals, positive[:1000]) and has_at_most(decimals, positive):
+        if all(has_at_most(decimals, entries) for entries in (largest, *bands)):
             return 0.5 / 10**decimals
     return 0.0
 

@@ -77,10 +77,12 @@ def factorise(p: RoundedTable, q: RoundedTable) -> np.ndarray | list[Cell]:
 
 def _costs(numerator: RoundedTable, denominator: RoundedTable) -> np.ndarray:
     """The log of the largest ratio that each cell allows."""
-    low = denominator.low
+    costs, low = numerator.high, denominator.low
+    unbounded = low == 0
     with np.errstate(divide="ignore", invalid="ignore"):
-        costs = np.log(numerator.high) - np.log(low)
-    costs[low == 0] = np.inf
+        np.log(costs, out=costs)
+        costs -= np.log(low, out=low)
+    costs[unbounded] = np.inf
     return costs
 
 

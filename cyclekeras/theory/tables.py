@@ -132,7 +132,7 @@ def check_tables(
         return Witness(cells, *([float(t.values[cell]) for cell in cells] for t in (p, q)))
 
     verdict = TableVerdict([], [], [], (p.tolerance, q.tolerance))
-    to_row, to_column = p.low > 0, q.low > 0
+    to_row, to_column = p.surely_positive, q.surely_positive
     for rows, columns in closed_classes(to_row, to_column):
         if not rows.size or not columns.size:
             # An all-zero line is only at fault if the other table leads into it.
