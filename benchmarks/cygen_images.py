@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from cyclekeras.data.array_sets import load_split
+from cyclekeras.data.images import write_image_grid
 from cyclekeras.metrics.frechet import classifier_features, fid
-from cyclekeras.metrics.pictures import save_image_grid
 from cyclekeras.models import LatentPreset
 from cyclekeras.models.latent_report import score_codes, score_samples
 
@@ -40,7 +40,7 @@ def main() -> None:
         result = {"model": kind, "steps": int(model.optimizer.iterations), **scores}
         result |= {**score_codes(model, train, test), "fid": fid(samples, test.values, features)}
         print(json.dumps(result), flush=True)
-        save_image_grid(flags.out / f"{kind}.png", samples[:100])
+        write_image_grid(flags.out / f"{kind}.png", samples[:100])
 
 
 if __name__ == "__main__":

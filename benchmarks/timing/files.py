@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 import cyclekeras as ck
-from cyclekeras.data.piles import Pile, learn_vocabulary
+from cyclekeras.data.counting import learn_vocabulary
+from cyclekeras.data.piles import Pile
 from cyclekeras.metrics import text_overlap
 from timing import clocks
 

@@ -1,6 +1,5 @@
 """The commands of CycleCVAE and CycleBase."""
 
-import dataclasses
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,29 +9,29 @@ import numpy as np
 
 from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
 from cyclekeras.data.array_shards import ArraySpool, read_array_shards, read_y_shards
-from cyclekeras.data.arrays import Array, check_output, read_array, write_array
-from cyclekeras.data.digit_tiles import DIGITS, digit_tiles, labelled_digit_tiles
+from cyclekeras.data.arrays import Array, check_output, checked_rows, read_array, write_array
+from cyclekeras.data.digit_tiles import digit_tiles
 from cyclekeras.data.streams import Stream, is_pattern
 from cyclekeras.data.y_side import class_indices, class_names, read_y
 from cyclekeras.errors import InputError, located
 from cyclekeras.layers.column_scaling import ColumnScaling
-from cyclekeras.metrics.digit_tiles import best_relabelling, score_digit_tiles
-from cyclekeras.metrics.panels import save_picture_panels
-from cyclekeras.metrics.pictures import save_image_grid, save_scatter
-from cyclekeras.models.cycle_base import CycleBase, checked_rows
+from cyclekeras.models.cycle_base import CycleBase
 from cyclekeras.models.cycle_cvae import CycleCVAE
 from cyclekeras.models.cycle_preset import DIGIT_TILES, DIGIT_TILES_STEPS, CyclePreset
-from cyclekeras.theory import active_dimensions
-from cyclekeras.training.run import Budget, Run, fingerprint
+from cyclekeras.models.cycle_report import (
+    compare_with_base,
+    count_active,
+    save_pictures,
+    tile_scores,
+    training_scores,
+)
+from cyclekeras.training.budget import Budget
+from cyclekeras.training.run import Run
+from cyclekeras.training.settings import fingerprint
 
 TILES = "digit-tiles"
 DEFAULT_STEPS = 4000
 _DEMO_STEPS = 2500
-_BASE_STEPS = 1200
-_SCORED_DRAWS = 200
-_SHOWN_DRAWS = 6
-_SHOWN_ROWS = 10
-_DIAGNOSED_ROWS = 2048
 
 
 class Sides(NamedTuple):
@@ -140,9 +139,9 @@ def _train(
     run.finish(model)
 
     scores = _scores(model, sides, settings, seed)
-    _save_pictures(model, sides, seed, run.folder)
+    save_pictures(model, sides.x.values, sides.y, seed, run.folder)
     if compared:
-        scores["cycle_base"] = _compare_with_base(model, sides, preset, seed, run.folder)
+        scores["cycle_base"] = compare_with_base(model, preset, seed, run.folder)
     return run.record_metrics(scores)
 
 
@@ -188,62 +187,7 @@ def _rows(
         return checked_rows(values, name, shape)
 
 
-def _some(rows: np.ndarray, seed: int) -> np.ndarray:
-    return rows[np.random.default_rng(seed).permutation(len(rows))[:_DIAGNOSED_ROWS]]
-
-
-def _save_pictures(model: CycleBase, sides: Sides, seed: int, folder: Path) -> None:
-    x = _some(sides.x.values, seed)
-    if isinstance(model, CycleCVAE):
-        labels = {"z": model.infer(x)} if model.has_labels else None
-        save_scatter(folder / "latent.png", {"z": model.encode(x)}, labels)
-    if x.ndim == 4 and x.shape[-1] in (1, 3):
-        drawn = model.sample(np.unique(sides.y, axis=0)[:_SHOWN_ROWS], _SHOWN_DRAWS, seed)
-        save_image_grid(folder / "samples.png", drawn.reshape(-1, *x.shape[1:]), _SHOWN_DRAWS)
-    elif x.ndim == 2:
-        y = np.resize(_some(sides.y, seed), (len(x), *sides.y.shape[1:]))
-        panels = {"data": x, "samples": model.sample(y, 1, seed, noise=True)[:, 0]}
-        if model.x_scaling and x.shape[1] > 2:
-            panels = {name: model.x_scaling.standardize(rows) for name, rows in panels.items()}
-        save_scatter(folder / "samples.png", panels, same_axes=True)
-
-
 def _scores(model: CycleBase, sides: Sides, settings: dict[str, Any], seed: int) -> dict[str, Any]:
     x = sides.x.values
-    scores = _tile_scores(model, seed) if "data" in settings else {}
-    if "data" not in settings:
-        scores["training_terms"] = model.evaluate(x, sides.y, 1024, verbose=0, return_dict=True)
-        if isinstance(sides.y_form, list):
-            counts = {"real": sides.y, "predicted": model.infer(x)}
-            scores["label_shares"] = {
-                name: {side: float(np.mean(y == index)) for side, y in counts.items()}
-                for index, name in enumerate(sides.y_form)
-            }
-    if isinstance(model, CycleCVAE):
-        rows = _some(x, seed)
-        scores["active_dimensions"] = active_dimensions(model.posterior, rows, seed=seed).count
-    return scores
-
-
-def _tile_scores(model: CycleBase, seed: int) -> dict[str, Any]:
-    tiles = labelled_digit_tiles()
-    samples = model.sample(np.arange(DIGITS), _SCORED_DRAWS, seed)
-    return score_digit_tiles(model.infer(tiles.pictures), tiles.digits, samples)
-
-
-def _compare_with_base(
-    model: CycleBase, sides: Sides, preset: CyclePreset, seed: int, folder: Path
-) -> dict[str, Any]:
-    """Train the plain cycle too, and draw the samples of both beside real pictures."""
-    base = dataclasses.replace(preset, latent_size=0).build(sides.x, sides.y_form, seed)
-    # One long epoch: Keras takes longer to start one than to make a step.
-    repeated = np.resize(sides.y, _BASE_STEPS * preset.batch_size)
-    base.fit(sides.x.values, repeated, preset.batch_size, verbose=0)
-    tiles = labelled_digit_tiles()
-    real = tiles.pictures.reshape(DIGITS, -1, *tiles.pictures.shape[1:])
-    panels = {"Real": np.random.default_rng(seed).permutation(real, axis=1)[:, :_SHOWN_DRAWS]}
-    for drawer in (base, model):
-        digit_of = best_relabelling(drawer.infer(tiles.pictures), tiles.digits, DIGITS)
-        panels[type(drawer).__name__] = drawer.sample(np.argsort(digit_of), _SHOWN_DRAWS, seed)
-    save_picture_panels(folder / "samples.png", panels)
-    return _tile_scores(base, seed)
+    scores = tile_scores(model, seed) if "data" in settings else training_scores(model, x, sides.y)
+    return scores | count_active(model, x, seed)

@@ -10,7 +10,8 @@ from absl import flags
 from cyclekeras.errors import InputError
 
 if TYPE_CHECKING:
-    from cyclekeras.training.run import Budget, Run
+    from cyclekeras.training.budget import Budget
+    from cyclekeras.training.run import Run
 
 Flags = flags.FlagValues
 Preset = TypeVar("Preset")
@@ -72,7 +73,7 @@ def define_flags() -> Flags:
 
 def budget_from(values: Flags, **default: Any) -> "Budget":
     """The budget that the flags give, or else `default`, such as `minutes=20`."""
-    from cyclekeras.training.run import Budget
+    from cyclekeras.training.budget import Budget
 
     given = {name: values[name].value for name in ("epochs", "steps", "minutes")}
     given = {name: value for name, value in given.items() if value is not None}

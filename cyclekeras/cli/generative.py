@@ -23,7 +23,9 @@ from cyclekeras.metrics.frechet import Features, classifier_features, fid, incep
 from cyclekeras.models.latent_model import LatentModel
 from cyclekeras.models.latent_presets import LatentPreset, is_images
 from cyclekeras.models.latent_report import diagnose, save_pictures, score_codes, score_samples
-from cyclekeras.training.run import Budget, Run, fingerprint
+from cyclekeras.training.budget import Budget
+from cyclekeras.training.run import Run
+from cyclekeras.training.settings import fingerprint
 
 TABLE_STEPS = 8_000
 IMAGE_STEPS = 20_000
@@ -94,10 +96,8 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
     write_array(
         out, x, run.settings["columns"] if len(model.row_shape) == 1 else None, given, label
     )
-    return {
-        "out": str(out),
-        "shape": list(x.shape if flags.given or given is None else x[:, 0].shape),
-    }
+    shape = x.shape if flags.given or given is None else x[:, 0].shape
+    return {"out": str(out), "shape": list(shape)}
 
 
 def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:

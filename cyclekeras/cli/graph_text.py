@@ -26,7 +26,8 @@ from cyclekeras.models.graph_text_preset import GraphTextPreset
 from cyclekeras.models.rule_based import RuleBased
 from cyclekeras.models.t5_graph_text import T5GraphText
 from cyclekeras.models.t5_preset import T5Preset
-from cyclekeras.training.run import Budget, Run
+from cyclekeras.training.budget import Budget
+from cyclekeras.training.run import Run
 
 _SCORED_GRAPHS = 500
 _VARIED_BY_T5 = 100

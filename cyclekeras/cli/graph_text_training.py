@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cyclekeras.cli.flags import Flags
-from cyclekeras.data.corpus import Entry, Graph, Text, as_text, entities_of
+from cyclekeras.data.corpus import Entry, Graph, Text, as_text, paired_texts
 from cyclekeras.data.corpus_files import read_graphs, read_pairs, read_texts
 from cyclekeras.data.corpus_shards import Joined, read_shards_or_file
 from cyclekeras.data.piles import epoch_steps
@@ -18,7 +18,9 @@ from cyclekeras.models.graph_text_preset import GraphTextPreset
 from cyclekeras.models.rule_based import RuleBased
 from cyclekeras.models.t5_preset import T5Preset
 from cyclekeras.models.umt import UMT
-from cyclekeras.training.run import Budget, Run, fingerprint
+from cyclekeras.training.budget import Budget
+from cyclekeras.training.run import Run
+from cyclekeras.training.settings import fingerprint
 from cyclekeras.training.storage import write_atomically
 
 _WARM_UP_SHARE = 0.15
@@ -85,8 +87,7 @@ def fit(run: Run, corpus: Corpus, preset: GraphTextPreset, budget: Budget, seed:
 
     def take_over() -> GraphText:
         assert isinstance(preset, T5Preset)
-        paired = [Text(t.text, entities_of(entry.graph)) for entry in pairs for t in entry.texts]
-        preset.check(everything := Joined(as_text, texts, paired))
+        preset.check(everything := Joined(as_text, texts, paired_texts(pairs)))
         minutes = budget.minutes and budget.minutes * _WARM_UP_SHARE
         short = dataclasses.replace(budget, minutes=minutes)
         warm_up = train(run.warm_up(), short, build, _WARM_UP_RESERVE_SECONDS)

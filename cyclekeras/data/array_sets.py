@@ -37,10 +37,9 @@ def load_split(
     """
     if source in TOYS:
         parts = (TOY_ROWS, 3 * seed), (MOST_HELD_OUT, 3 * seed + (1 if split == "dev" else 2))
-        train, held_out = (TOYS[source](*part) for part in parts)
-        return Array(train[0], ["x1", "x2"], train[1]), Array(
-            held_out[0], ["x1", "x2"], held_out[1]
-        )
+        drawn = (TOYS[source](*part) for part in parts)
+        train, held_out = (Array(points, ["x1", "x2"], modes) for points, modes in drawn)
+        return train, held_out
     if source in NAMES:
         train_rows, dev = _hold_out(_official(source, "train"))
         return train_rows, dev if split == "dev" else _official(source, "test")

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from cyclekeras.data import binary_arrays
 from cyclekeras.data.delimited import places_of
 from cyclekeras.data.images import read_image_folder, write_image_grid
 from cyclekeras.data.numeric_table import read_table, write_table
-from cyclekeras.errors import InputError
+from cyclekeras.errors import InputError, located
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 OUTPUT_SUFFIXES = (".npy", ".csv", ".tsv", ".png")
@@ -117,6 +118,20 @@ def require_finite(
             f"row {row + 1}, column {name} is {value}; fill in a finite number or drop the row",
             path,
         )
+
+
+def checked_rows(values: npt.ArrayLike, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """Finite float32 rows of this shape. Only axes of size 1 may be missing or extra."""
+    try:
+        rows = np.asarray(values, "float32")
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers") from None
+    sizes = [[size for size in sizes if size != 1] for sizes in (rows.shape[1:], shape)]
+    if not rows.ndim or not len(rows) or sizes[0] != sizes[1]:
+        raise InputError(f"{name} needs rows of shape {shape}, but its shape is {rows.shape}")
+    with located(name):
+        require_finite(rows)
+    return rows.reshape(len(rows), *shape)
 
 
 def check_output(path: str | os.PathLike[str]) -> Path:

@@ -66,7 +66,12 @@ class Codec:
         self._relation_table = kit.table(
             {composed(relation): i for i, relation in enumerate(relations, FIRST_RELATION)}
         )
-        self._gazetteer = Gazetteer(kit, vocabulary.entities)
+        self._entities = vocabulary.entities
+
+    @functools.cached_property
+    def gazetteer(self) -> Gazetteer:
+        """Slow to make, and needed only for texts that list no entities."""
+        return Gazetteer(self.kit, self._entities)
 
     def encode_texts(
         self, texts: Strings, entities: Strings, tag: Tagger | None = None, training: bool = False
@@ -95,7 +100,7 @@ class Codec:
         text = tokenize(kit, texts)
         owner = link(kit, text, *kit.unique(entities)).entity
         mentioned = ops.any(owner[:, None] == ops.arange(ops.shape(entities)[1])[:, None], axis=-1)
-        others = self._gazetteer.find(text, tag and tag(self._text_ids(text)), taken=owner >= 0)
+        others = self.gazetteer.find(text, tag and tag(self._text_ids(text)), taken=owner >= 0)
         return kit.concatenate([kit.where(mentioned, entities, ""), others], axis=1)
 
     def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
@@ -176,7 +181,7 @@ class Codec:
         unlisted = ops.all(entities == "", axis=1)[:, None]
         found = kit.cond(
             ops.any(unlisted),
-            lambda: self._gazetteer.find(text, tag and tag(ids)),
+            lambda: self.gazetteer.find(text, tag and tag(ids)),
             lambda: entities,
         )
         both = kit.concatenate([entities, kit.where(unlisted, found, "")], axis=1)

@@ -1,6 +1,6 @@
 """Graphs and texts as the user gives them, and the limits on their size."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from cyclekeras.data.delimited import composed
@@ -33,6 +33,11 @@ class Entry(NamedTuple):
 def entities_of(graph: Graph) -> tuple[str, ...]:
     """The graph's entities, sorted so that their order tells nothing about the triples."""
     return tuple(sorted({name for subject, _, object_ in graph for name in (subject, object_)}))
+
+
+def paired_texts(entries: Iterable[Entry]) -> list[Text]:
+    """The texts of the entries, each listing the entities of its graph."""
+    return [Text(text.text, entities_of(entry.graph)) for entry in entries for text in entry.texts]
 
 
 def as_graph(value: Any) -> Graph:
@@ -72,6 +77,13 @@ def as_text(value: Any) -> Text:
     _within(len(text), MAX_TEXT_CHARACTERS, "characters in a text")
     _within(len(names), MAX_ENTITIES, "entities in a text")
     return Text(text, names)
+
+
+def as_pair(value: Any) -> Entry:
+    """Check an `Entry`, or `{"triples": [...], "text": ...}`."""
+    if isinstance(value, Entry):
+        return Entry(as_graph(value.graph), tuple(map(as_text, value.texts)), value.category)
+    return Entry(as_graph(value), (as_text(value),))
 
 
 def _is_nested(value: Any) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from cyclekeras.data.codec import Features
 from cyclekeras.data.corpus import Graph, Text
+from cyclekeras.data.kit import pad_to, power_of_two
 from cyclekeras.data.streams import Spool, Stream, is_pattern, shard_paths
 
 PART_ITEMS = 8192
@@ -95,5 +96,4 @@ def corpus_stream(
 
 
 def _rounded_up(values: np.ndarray) -> np.ndarray:
-    room = [(0, 2 ** (size - 1).bit_length() - size) for size in values.shape[1:]]
-    return np.pad(values, [(0, 0), *room])
+    return pad_to(values, [len(values), *map(power_of_two, values.shape[1:])])

@@ -54,9 +54,10 @@ class Kit:
 
     def unique(self, strings: Strings) -> tuple[Strings, Array]:
         """The distinct strings, and an index into them in the shape of `strings`."""
-        places: dict[str, int] = {}
-        index = [places.setdefault(string, len(places)) for string in strings.flat]
-        return self.strings(list(places)), np.array(index, "int32").reshape(strings.shape)
+        flat = strings.ravel().tolist()
+        places = {string: place for place, string in enumerate(dict.fromkeys(flat))}
+        index = np.fromiter(map(places.__getitem__, flat), "int32", len(flat))
+        return self.strings(list(places)), index.reshape(strings.shape)
 
     def take(self, strings: Strings, index: Array) -> Strings:
         """Index a vector of strings."""
@@ -100,6 +101,16 @@ def pad_rows(rows: Sequence[Sequence[Any]], padding: Any, dtype: Any) -> Array:
     """Rows of unequal length as an array that is at least one wide."""
     width = max(1, *map(len, rows))
     return np.array([[*row, *[padding] * (width - len(row))] for row in rows], dtype)
+
+
+def pad_to(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """Add zeros at the end of each axis."""
+    return np.pad(values, [(0, new - old) for old, new in zip(values.shape, shape, strict=True)])
+
+
+def power_of_two(size: int) -> int:
+    """The least that holds `size`. Shapes made of these are few, and XLA compiles each."""
+    return 1 << (size - 1).bit_length()
 
 
 def compact(ops: Any, values: Array, keep: Array) -> Array:

@@ -4,8 +4,8 @@ import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 
-PAD = 0
 END = 1
+"""The end of a text. 0 is padding."""
 SHAPES = [
     r".*",
     r" ?\p{Lu}.*",

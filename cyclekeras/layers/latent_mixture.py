@@ -13,6 +13,7 @@ from cyclekeras.backend.noise import draw, normal_like
 FEWEST_ROWS = 5
 """A component that stands for fewer distinct rows would give them away, and is dropped."""
 
+MIXTURE_ROWS = 30_000
 ROWS_PER_COMPONENT = 25
 _UNUSED_LOGIT = -1e9
 
@@ -96,3 +97,13 @@ class LatentMixture(Configurable, keras.Layer):
         # A value that the data itself repeats, as in a table of categories, is no single row.
         kept = np.maximum(support, repeats) >= min(FEWEST_ROWS, distinct)
         return mixture.weights_[kept], mixture.means_[kept], mixture.covariances_[kept]
+
+
+def rows_to_fit(labels: np.ndarray) -> np.ndarray:
+    """Some rows of each class. Few rows are repeated, to be encoded afresh."""
+    random, classes = np.random.default_rng(0), np.unique(labels)
+    quota = max(MIXTURE_ROWS // len(classes), 100)
+    groups = (random.permutation(np.flatnonzero(labels == label)) for label in classes)
+    return np.concatenate(
+        [np.tile(rows, np.clip(quota // len(rows), 1, 10))[:quota] for rows in groups]
+    )

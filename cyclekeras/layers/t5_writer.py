@@ -84,6 +84,9 @@ class T5Wordings:
     mention of each entity, and the copies of each entity's name.
     """
 
+    length_penalty = 0.0
+    """Ranked by their mean log-probability a token, T5's texts run too long."""
+
     def __init__(self, writer: T5Writer, encoded: Features, z: Tensor | None) -> None:
         self._net = net = writer
         source, names = encoded["source"], encoded["entity_pieces"]
@@ -138,8 +141,7 @@ class T5Wordings:
     def search(self, beams: int = 1, seed: Seed | None = None, reword: bool = True) -> Hypotheses:
         """Decode texts that mention every entity, as piece ids and `pointer(entity)`.
 
-        A name with a character that T5 lacks is always copied. The scores are whole
-        log-probabilities: ranked by their mean a token, T5's texts run too long.
+        A name with a character that T5 lacks is always copied.
         """
         net, nodes = self._net, ops.concatenate([self._due, self._triples], axis=1)
         limit = net.pieces_per_node * ops.sum(ops.cast(nodes, "int32"), axis=1, keepdims=True)
@@ -160,7 +162,7 @@ class T5Wordings:
 
         lineage, cache = self._decoder.start(steps, beams)
         start = lineage, ops.zeros_like(self._due)
-        found = search(step, start, steps, END, beams, length_penalty=0.0, seed=seed, shared=cache)
+        found = search(step, start, steps, END, beams, self.length_penalty, seed, cache)
         flat = ops.reshape(found.tokens, (ops.shape(nodes)[0], -1))
         tokens = ops.reshape(ops.take_along_axis(self._tokens, flat, 1), ops.shape(found.tokens))
         kept = ops.where(tokens < 0, pointer(pointer(tokens) // 2), tokens)

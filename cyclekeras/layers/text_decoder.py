@@ -64,6 +64,8 @@ class TextDecoder(Network):
 class Wordings:
     """The texts that a `TextDecoder` would write for a batch of graphs and z."""
 
+    length_penalty = 1.0
+
     def __init__(self, decoder: TextDecoder, encoded: dict[str, Tensor], z: Tensor | None) -> None:
         self._net = net = decoder
         nodes, self._due = encoded["nodes"], encoded["due"]
@@ -119,7 +121,8 @@ class Wordings:
 
         hidden = ops.zeros_like(self._context[:, : net.width])
         start = hidden, ops.cast(hidden, "float32"), ops.zeros_like(self._due)
-        found = search(step, start, net.words_per_node * self._count, END, beams, seed=seed)
+        steps = net.words_per_node * self._count
+        found = search(step, start, steps, END, beams, self.length_penalty, seed)
         return found._replace(tokens=self._as_tokens(found.tokens))
 
     def _as_tokens(self, classes: Tensor) -> Tensor:

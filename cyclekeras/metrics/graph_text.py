@@ -13,13 +13,12 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from cyclekeras.data.corpus import Entry, Graph, Text, Triple, entities_of
-from cyclekeras.data.kit import Kit, pad_rows
-from cyclekeras.data.linker import link
-from cyclekeras.data.piles import chunks, text_size
-from cyclekeras.data.tokens import spell_entities, tokenize
+from cyclekeras.data.kit import Kit
+from cyclekeras.data.tokens import spell_entities
 from cyclekeras.data.webnlg import UNSEEN_CATEGORIES
 from cyclekeras.extras import MissingExtraError
 from cyclekeras.metrics import text_overlap
+from cyclekeras.metrics.linking import find_mentions
 from cyclekeras.metrics.text_overlap import challenge_bleu
 
 _OVERLAPS = {
@@ -122,14 +121,9 @@ def entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
 
 def linked_entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
     """The share of outputs in which `data.linker` finds every entity, also in other words."""
-    kit, covered = Kit(), 0
     texts = [Text(text, entities_of(graph)) for text, graph in zip(outputs, graphs, strict=True)]
-    for chunk in chunks(texts, text_size):
-        names, slots = kit.unique(pad_rows([texts[i].entities for i in chunk], "", object))
-        mentions = link(kit, tokenize(kit, kit.strings([outputs[i] for i in chunk])), names, slots)
-        rows = zip(chunk, mentions.entity, strict=True)
-        covered += sum(set(range(len(texts[i].entities))) <= set(row) for i, row in rows)
-    return 100 * covered / len(texts)
+    found = ({entity for entity, _ in mentions} for mentions in find_mentions(texts))
+    return 100 * fmean(n >= set(text.entities) for text, n in zip(texts, found, strict=True))
 
 
 def variation_edit_distance(wordings: Sequence[Sequence[str]]) -> float:

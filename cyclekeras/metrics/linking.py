@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import regex
 
+from cyclekeras.data.chunks import chunks, text_size
 from cyclekeras.data.corpus import Text
 from cyclekeras.data.kit import Kit, pad_rows
 from cyclekeras.data.linker import link
-from cyclekeras.data.piles import chunks, text_size
 from cyclekeras.data.tokens import tokenize
 from cyclekeras.data.webnlg_xml import parse_entries
 

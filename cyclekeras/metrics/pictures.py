@@ -6,21 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cyclekeras.data.images import write_image_grid
-
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 PANEL_INCHES = 3.6
 PANELS_PER_ROW = 4
-
-
-def save_image_grid(
-    path: str | os.PathLike[str], images: np.ndarray, columns: int | None = None
-) -> None:
-    """Tiles images of shape (count, height, width[, channels]) with values in [0, 1]."""
-    write_image_grid(path, images, columns)
 
 
 def save_scatter(
@@ -49,6 +40,29 @@ def save_scatter(
         if same_axes:
             axis.set(xlim=axes[0].get_xlim(), ylim=axes[0].get_ylim())
     figure.savefig(path)
+
+
+def save_picture_panels(path: str | os.PathLike[str], panels: Mapping[str, np.ndarray]) -> None:
+    """Titled grids, each of shape (rows, columns, height, width, 1), with values in [0, 1]."""
+    from matplotlib import colormaps
+    from matplotlib.figure import Figure
+
+    shades = colormaps["gray"].with_extremes(bad="steelblue")
+    figure = Figure((3.4 * len(panels), 7.2), layout="constrained")
+    axes = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axis, (title, pictures) in zip(axes, panels.items(), strict=True):
+        spaced = np.pad(pictures[..., 0], [(0, 0), (0, 0), (2, 2), (2, 2)], constant_values=np.nan)
+        # A little gamma, so that the faint smear of an averaged border shows.
+        axis.imshow(
+            np.block([list(row) for row in spaced]) ** 0.6,
+            shades,
+            vmin=0,
+            vmax=1,
+            interpolation="none",
+        )
+        axis.set_title(title)
+        axis.set_axis_off()
+    figure.savefig(path, dpi=150)
 
 
 def save_density(

@@ -1,5 +1,6 @@
 """The plain cycle between two unpaired collections, and all that CycleCVAE shares with it."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -8,14 +9,24 @@ import numpy as np
 import numpy.typing as npt
 from keras import ops
 
-from cyclekeras.backend import Distribution, Seed, Shape, Tensor, register, split_seed
+from cyclekeras.backend import (
+    Distribution,
+    Seed,
+    Shape,
+    Tensor,
+    as_seed,
+    compiled,
+    register,
+    split_seed,
+)
 from cyclekeras.backend.noise import draw, seeds_for
 from cyclekeras.backend.row_seeds import row_seeds
-from cyclekeras.data.arrays import require_finite
-from cyclekeras.errors import InputError, located
+from cyclekeras.data.arrays import checked_rows
+from cyclekeras.errors import InputError
 from cyclekeras.layers.categorical import Categorical
 from cyclekeras.layers.column_scaling import ColumnScaling
 from cyclekeras.layers.conditional import Conditional
+from cyclekeras.models.chunks import in_chunks
 from cyclekeras.objectives.cycle import Fork, x_cycle, y_cycle
 from cyclekeras.objectives.marginal import is_discrete, marginal_gap
 from cyclekeras.training.export import SEEDS, Endpoint
@@ -62,6 +73,7 @@ class CycleBase(Model):
         self.x_scaling = x_scaling
         self.y_scaling = y_scaling
         self.class_names = None if class_names is None else list(class_names)
+        self._compiled = functools.cache(self._compile_method)
 
     @property
     def term_names(self) -> Sequence[str]:
@@ -164,7 +176,7 @@ class CycleBase(Model):
 
     def infer(self, x: npt.ArrayLike) -> np.ndarray:
         """The y of each row of x: an integer label, or the mode of p(y|x) in y's units."""
-        y = in_chunks(lambda x: self.y_given_x.mode(self._scaled_x(x)), self._checked_x(x))
+        y = self._in_chunks("_infer", self._checked_x(x))
         if self.has_labels:
             return y.argmax(axis=-1)
         return y if self.y_scaling is None else self.y_scaling.restore(y)
@@ -178,8 +190,8 @@ class CycleBase(Model):
         """
         y = self._checked_y(y)
         rows = np.repeat(y, count, axis=0)
-        seeds = seeds_for(self._one_form(rows), seed)
-        x = in_chunks(lambda y, seeds: self._draw(y, seeds, noise), rows, seeds)
+        seeds = ops.convert_to_numpy(self._compiled("_seeds")(rows, as_seed(seed)))
+        x = self._in_chunks("_draw", rows, seeds, noise=noise)
         x = x if self.x_scaling is None else self.x_scaling.restore(x)
         return x.reshape(len(y), count, *x.shape[1:])
 
@@ -218,6 +230,20 @@ class CycleBase(Model):
 
     def _posterior(self, x: Tensor, training: bool) -> Distribution | None:
         return None
+
+    def _compile_method(self, name: str, **settings: Any) -> Callable[..., Tensor]:
+        method = functools.partial(getattr(self, name), **settings)
+        graph = compiled(method, *self.parts.values())
+        return lambda *inputs: (method if self.run_eagerly else graph)(*inputs)
+
+    def _in_chunks(self, name: str, *arrays: np.ndarray, **settings: Any) -> np.ndarray:
+        return in_chunks(self._compiled(name, **settings), *arrays, most_rows=_ROWS_AT_ONCE)
+
+    def _infer(self, x: Tensor) -> Tensor:
+        return self.y_given_x.mode(self._scaled_x(x))
+
+    def _seeds(self, y: Tensor, seed: Seed) -> Seed:
+        return seeds_for(self._one_form(y), seed)
 
     def _draw(self, y: Tensor, seed: Seed, noise: bool) -> Tensor:
         z_seed, x_seed = split_seed(seed)
@@ -262,20 +288,6 @@ class CycleBase(Model):
         return labels.astype("int32")
 
 
-def checked_rows(values: npt.ArrayLike, name: str, shape: Shape) -> np.ndarray:
-    """Finite float32 rows of this shape. Only axes of size 1 may be missing or extra."""
-    try:
-        rows = np.asarray(values, "float32")
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be an array of numbers") from None
-    sizes = [[size for size in sizes if size != 1] for sizes in (rows.shape[1:], shape)]
-    if not rows.ndim or not len(rows) or sizes[0] != sizes[1]:
-        raise InputError(f"{name} needs rows of shape {shape}, but its shape is {rows.shape}")
-    with located(name):
-        require_finite(rows)
-    return rows.reshape(len(rows), *shape)
-
-
 def _drawn_x(x: Distribution, seed: Seed) -> Tensor:
     """A classifier that only ever sees the decoder's clean means fails on real, noisy rows."""
     return ops.stop_gradient(x.sample(seed=seed))
@@ -283,9 +295,3 @@ def _drawn_x(x: Distribution, seed: Seed) -> Tensor:
 
 def _expected_x(x: Distribution, seed: Seed) -> Tensor:
     return ops.stop_gradient(x.mean()) if is_discrete(x) else x.mean()
-
-
-def in_chunks(function: Callable[..., Tensor], *arrays: np.ndarray) -> np.ndarray:
-    starts = range(0, len(arrays[0]), _ROWS_AT_ONCE)
-    chunks = ([array[start : start + _ROWS_AT_ONCE] for array in arrays] for start in starts)
-    return np.concatenate([ops.convert_to_numpy(function(*chunk)) for chunk in chunks])

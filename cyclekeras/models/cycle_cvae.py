@@ -9,9 +9,10 @@ import numpy.typing as npt
 from keras import ops
 
 from cyclekeras.backend import Distribution, Tensor, register, tfd
+from cyclekeras.data.arrays import checked_rows
 from cyclekeras.errors import InputError
 from cyclekeras.layers.conditional import Conditional
-from cyclekeras.models.cycle_base import CycleBase, checked_rows, in_chunks
+from cyclekeras.models.cycle_base import CycleBase
 from cyclekeras.objectives.cycle import Fork
 from cyclekeras.training.export import Endpoint
 from cyclekeras.training.schedule import Schedule, value_at
@@ -71,14 +72,14 @@ class CycleCVAE(CycleBase):
 
     def encode(self, x: npt.ArrayLike) -> np.ndarray:
         """The mean of z for each row of x."""
-        return in_chunks(lambda x: self.posterior(x).mean(), self._checked_x(x))
+        return self._in_chunks("_encode", self._checked_x(x))
 
     def decode(self, y: npt.ArrayLike, z: npt.ArrayLike) -> np.ndarray:
         """The mean of x for each row of y and z. It undoes `infer` and `encode`."""
         y, z = self._checked_y(y), checked_rows(z, "z", self.encoder.event_shape)
         if len(y) != len(z):
             raise InputError(f"y has {len(y)} rows but z has {len(z)}")
-        x = in_chunks(self._decode, y, z)
+        x = self._in_chunks("_decode", y, z)
         return x if self.x_scaling is None else self.x_scaling.restore(x)
 
     def endpoints(self) -> dict[str, Endpoint]:
@@ -86,15 +87,16 @@ class CycleCVAE(CycleBase):
         y = endpoints["sample"].inputs["y"]
         z = keras.KerasTensor((None, *self.encoder.event_shape))
         return endpoints | {
-            "encode": Endpoint(
-                lambda x: {"z": self.posterior(x).mean()}, endpoints["infer"].inputs
-            ),
+            "encode": Endpoint(lambda x: {"z": self._encode(x)}, endpoints["infer"].inputs),
             "decode": Endpoint(
                 lambda y, z: {"x": self._restore(self._decode(y, z), self.x_scaling)},
                 {"y": y, "z": z},
                 ranges=endpoints["sample"].ranges,
             ),
         }
+
+    def _encode(self, x: Tensor) -> Tensor:
+        return self.posterior(x).mean()
 
     def _decode(self, y: Tensor, z: Tensor) -> Tensor:
         return self.decoder.mean((self._scaled_y(y), ops.convert_to_tensor(z)))

@@ -67,12 +67,11 @@ class CyclePreset:
             y_given_x = Categorical(keras.Sequential(self._reader(x, x_scaling)), len(y))
         decoder = self._likelihood(self._hidden(), x, x_scaling, scale=0.3, learn_scale=True)
         default_weight = 100.0 if isinstance(y_given_x, Gaussian) else 5.0
+        weight = default_weight if self.marginal_weight is None else self.marginal_weight
         # Gently at first: large steps scatter the groups while they form.
         decay = Schedule([(0.2, 0.5), (0.3, 1.0), (1.0, 0.0)])
         shared: dict[str, Any] = {
-            "marginal_weight": default_weight
-            if self.marginal_weight is None
-            else self.marginal_weight,
+            "marginal_weight": weight,
             "x_scaling": x_scaling,
             "y_scaling": y_scaling,
             "class_names": None if isinstance(y, Array) else y,

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cyclekeras.backend import as_pipeline, register
+from cyclekeras.data.chunks import CHUNK_ROWS
 from cyclekeras.data.codec import Features
-from cyclekeras.data.corpus import Text, Triple, as_graph, as_text
+from cyclekeras.data.corpus import Text, Triple, as_graph, as_pair, as_text
 from cyclekeras.data.corpus_shards import CorpusSpool, corpus_stream
-from cyclekeras.data.piles import CHUNK_ROWS, Pile, as_pair, draw_apart, epoch_steps, pair_rows
+from cyclekeras.data.piles import Pile, draw_apart, epoch_steps, pair_rows
 from cyclekeras.models.graph_text_cycles import GraphTextCycles
 from cyclekeras.models.translator import RoundTrip, Translator
 

@@ -19,7 +19,7 @@ from cyclekeras.objectives.cycle import Fork, x_cycle, y_cycle
 from cyclekeras.training.model import Model
 from cyclekeras.training.schedule import Schedule, value_at
 
-BEAMS = 5
+_BEAMS = 5
 
 _RUNNER_UP_NATS = 3.0
 _RULE_BASED_SHARE = Schedule([(0.02, 1), (0.1, 0.1)])
@@ -139,7 +139,10 @@ class GraphTextCycles(Model):
         """
         fork = self.fork(graph)
         z = None if fork.prior is None else fork.prior.mean() + fork.prior.stddev() * noise
-        tokens, log_prob = self._beams(fork.decode(z))
+        wordings = fork.decode(z)
+        tokens, scores = wordings.search(_BEAMS)
+        lengths = ops.sum(ops.cast(tokens != 0, "float32"), axis=-1)
+        log_prob = scores * lengths**wordings.length_penalty
         plausible = log_prob >= log_prob[:, :1] - _RUNNER_UP_NATS
         return ops.where(plausible[..., None], tokens, tokens[:, :1])
 
@@ -157,11 +160,6 @@ class GraphTextCycles(Model):
         key = as_seed(ops.stack([ops.cast(seed, "int32"), ops.cast(variation, "int32")]))
         drawn = tfd.Normal(0.0, 1.0).sample(self.decoder.latent, seed=key)
         return ops.where(variation > 0, drawn, 0.0)
-
-    def _beams(self, wordings: Any) -> tuple[Tensor, Tensor]:
-        """Tokens, best first, and the log-probability of each whole text."""
-        tokens, scores = wordings.search(BEAMS)
-        return tokens, scores * ops.sum(ops.cast(tokens != 0, "float32"), axis=-1)
 
     def _hide(self, names: Tensor, training: bool, seed: Seed) -> Tensor:
         if not training:

@@ -9,9 +9,9 @@ from typing import Any
 import keras
 import numpy as np
 
-from cyclekeras.data.corpus import Text, as_graph, as_text, entities_of
+from cyclekeras.data.corpus import as_graph, as_pair, as_text, paired_texts
 from cyclekeras.data.corpus_shards import Joined
-from cyclekeras.data.piles import as_pair, learn_vocabulary
+from cyclekeras.data.counting import learn_vocabulary
 from cyclekeras.data.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
 from cyclekeras.errors import InputError
 from cyclekeras.layers.entity_tagger import EntityTagger
@@ -79,7 +79,7 @@ class GraphTextPreset:
         `updates` are TF-GNN layers for a `TFGNNEncoder`, in place of its own.
         """
         entries = [*map(as_pair, pairs)]
-        paired = [Text(text.text, entities_of(e.graph)) for e in entries for text in e.texts]
+        paired = paired_texts(entries)
         vocabulary = learn_vocabulary(
             Joined(as_text, texts, paired), Joined(as_graph, graphs, [e.graph for e in entries])
         )

@@ -17,15 +17,15 @@ from cyclekeras.data.arrays import require_finite
 from cyclekeras.errors import InputError
 from cyclekeras.layers.column_scaling import ColumnScaling
 from cyclekeras.layers.conditional import Conditional
-from cyclekeras.layers.latent_mixture import FEWEST_ROWS, LatentMixture
+from cyclekeras.layers.latent_mixture import FEWEST_ROWS, MIXTURE_ROWS, LatentMixture, rows_to_fit
 from cyclekeras.layers.sylvester_distribution import MOST_UNROLLED_STEPS, SylvesterDistribution
+from cyclekeras.models.chunks import in_chunks
 from cyclekeras.objectives.compatibility import ConditionalFunction
 from cyclekeras.objectives.likelihood import decoded_log_probs, optimistic_log_likelihood
 from cyclekeras.samplers import Chains, Sampler, State
 from cyclekeras.training import Endpoint, Model
 from cyclekeras.training.export import SEEDS
 
-MIXTURE_ROWS = 30_000
 _SERVED_COUNTS = range(1, 1_000_001)
 _VALUES_READ = 2_000_000
 _VALUES_PER_CHUNK = 200_000
@@ -126,9 +126,8 @@ class LatentModel(Model):
             return x, labels
         if self.classes and labels is None:
             raise InputError("a class-conditional model needs a label for each row")
-        return {"scaled": self._standardized(x)}, self.class_indices(
-            labels
-        ) if self.classes else None
+        scaled = self._standardized(x)
+        return {"scaled": scaled}, self.class_indices(labels) if self.classes else None
 
     def fit_mixture(self, x: Any, labels: Any = None) -> None:
         """Fits the start of sampling to the codes of an array, or of a pipeline's first rows."""
@@ -150,7 +149,7 @@ class LatentModel(Model):
             return
         scaled, indices = np.concatenate(scaled_parts), np.concatenate(label_parts).astype(int)
         self._require_rows_of_each_class(indices)
-        rows = _mixture_rows(indices)
+        rows = rows_to_fit(indices)
         ids = np.unique([hash(row.tobytes()) for row in scaled[rows]], return_inverse=True)[1]
         z = self._in_chunks("_draw_codes", scaled[rows], ops.convert_to_numpy(seeds_for(rows, 0)))
         self.mixture.fit(z, indices[rows], ids, np.bincount(indices))
@@ -326,29 +325,11 @@ class LatentModel(Model):
         """Runs a method compiled, on pieces of one size that bound the memory it needs."""
         if not self.built:
             raise ValueError("The model has no weights yet: train or build it first.")
-        count = len(arrays[0])
         width = math.prod(self.row_shape) + self.latent_size**2 // 16
-        pieces = math.ceil(count / min(_LARGEST_CHUNK, max(1, _VALUES_PER_CHUNK // width)))
-        rows = np.resize(np.arange(count), (pieces, math.ceil(count / pieces)))
-        seeds = [()] * pieces if seed is None else [(s,) for s in split_seed(seed, pieces)]
-        function = self._compiled(name, **settings)
-        results = [
-            keras.tree.map_structure(ops.convert_to_numpy, function(*(a[r] for a in arrays), *s))
-            for r, s in zip(rows, seeds, strict=True)
-        ]
-        return keras.tree.map_structure(lambda *parts: np.concatenate(parts)[:count], *results)
+        rows = min(_LARGEST_CHUNK, max(1, _VALUES_PER_CHUNK // width))
+        return in_chunks(self._compiled(name, **settings), *arrays, most_rows=rows, seed=seed)
 
 
 def class_name(label: Any) -> str:
     """The text of a label, in which 3 and 3.0 are the same."""
     return str(label).removesuffix(".0")
-
-
-def _mixture_rows(labels: np.ndarray) -> np.ndarray:
-    """Some rows of each class. Few rows are repeated, to be encoded afresh."""
-    random, classes = np.random.default_rng(0), np.unique(labels)
-    quota = max(MIXTURE_ROWS // len(classes), 100)
-    groups = (random.permutation(np.flatnonzero(labels == label)) for label in classes)
-    return np.concatenate(
-        [np.tile(rows, np.clip(quota // len(rows), 1, 10))[:quota] for rows in groups]
-    )

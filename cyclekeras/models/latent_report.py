@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cyclekeras.data.arrays import Array
+from cyclekeras.data.images import write_image_grid
 from cyclekeras.metrics import pictures
 from cyclekeras.metrics.latent_accuracy import latent_accuracy
 from cyclekeras.metrics.two_sample import mode_shares, nearest_neighbour_accuracy
@@ -68,7 +69,7 @@ def save_pictures(model: LatentModel, held_out: Array, samples: np.ndarray, fold
     labels = {} if held_out.labels is None else dict.fromkeys(["data", "z"], held_out.labels)
     pictures.save_scatter(folder / "latent.png", {"z": model.encode(held_out.values)}, labels)
     if is_images(held_out.values):
-        pictures.save_image_grid(folder / "samples.png", samples[:_IMAGES_SHOWN])
+        write_image_grid(folder / "samples.png", samples[:_IMAGES_SHOWN])
         return
     panels = {"data": held_out.values, "samples": samples}
     if model.scaling and model.row_shape != (2,):

@@ -16,7 +16,6 @@ from cyclekeras.data.piece_codec import PieceCodec, serialise
 from cyclekeras.data.pieces import Pieces
 from cyclekeras.data.vocabulary import END, FIRST_SHAPE, FIRST_WORD, Vocabulary
 from cyclekeras.models.graph_text import GraphText
-from cyclekeras.models.graph_text_cycles import BEAMS
 from cyclekeras.objectives.cycle import Fork
 from cyclekeras.objectives.graph_text import replace_phrases
 
@@ -60,9 +59,6 @@ class T5GraphText(GraphText):
         encoded = self.decoder.encode(graph)
         prior = None if self.prior is None else self.prior(encoded["nodes"][:, -1])
         return Fork(functools.partial(self.decoder.wordings, encoded), prior)
-
-    def _beams(self, wordings: Any) -> tuple[Tensor, Tensor]:
-        return wordings.search(BEAMS)
 
     def _lesson(
         self, text: Features, graph: Features, seed: Seed, training: bool

@@ -10,9 +10,9 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.data.corpus import as_text
+from cyclekeras.data.counting import count_text_words
 from cyclekeras.data.kit import Kit
 from cyclekeras.data.pieces import UNKNOWN_PIECE, Cutter, Pieces
-from cyclekeras.data.piles import count_text_words
 from cyclekeras.errors import InputError
 from cyclekeras.layers.gaussian import Gaussian
 from cyclekeras.layers.t5 import T5

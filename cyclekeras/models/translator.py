@@ -8,10 +8,10 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import compiled
+from cyclekeras.data.chunks import chunks, encode_graphs, encode_texts, graph_size, text_size
 from cyclekeras.data.codec import Features, Names, Tagger
 from cyclekeras.data.corpus import Graph, Text, Triple, entities_of
-from cyclekeras.data.kit import pad_rows, trim
-from cyclekeras.data.piles import chunks, encode_graphs, encode_texts, graph_size, pad_to, text_size
+from cyclekeras.data.kit import pad_rows, pad_to, power_of_two, trim
 
 
 class RoundTrip(NamedTuple):
@@ -38,12 +38,8 @@ class Translator:
             lambda g, k, seed: model.write(g, model.noise(k, seed)), model, varying=True
         )
         self._read = compiled(model.read, model, varying=True)
-        self._tag: Tagger | None = None
-        if model.tagger is not None:
-            tag = compiled(lambda text: model.tag(text["ids"]), model, varying=True)
-            self._tag = lambda ids: ops.convert_to_numpy(tag(_round_up({"ids": ids})))[
-                : ids.shape[0], : ids.shape[1]
-            ]
+        self._tagger = compiled(lambda text: model.tag(text["ids"]), model, varying=True)
+        self._tag: Tagger | None = None if model.tagger is None else self._tags
 
     def verbalize(
         self, graphs: Sequence[Graph], variations: int, seed: int, distinct: bool
@@ -99,6 +95,10 @@ class Translator:
                 results[position] = [(s, r, o) for s, r, o in row if r]
         return results
 
+    def _tags(self, ids: np.ndarray) -> np.ndarray:
+        tags = ops.convert_to_numpy(self._tagger(_round_up({"ids": ids})))
+        return tags[: ids.shape[0], : ids.shape[1]]
+
     def _candidates(
         self, graphs: Sequence[Graph], variations: int, seed: int
     ) -> list[list[Sequence[str]]]:
@@ -123,7 +123,7 @@ def _round_up(features: Features) -> Features:
     if keras.backend.backend() != "jax":
         return features
     return {
-        name: pad_to(values, [max(8, 1 << (size - 1).bit_length()) for size in values.shape])
+        name: pad_to(values, [max(8, power_of_two(size)) for size in values.shape])
         for name, values in features.items()
     }
 

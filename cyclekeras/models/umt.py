@@ -11,21 +11,12 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Shape, Tensor, as_pipeline, compiled, register
 from cyclekeras.data import serial_graphs
+from cyclekeras.data.chunks import chunks, encode_graphs, encode_texts, graph_size, text_size
 from cyclekeras.data.codec import Codec, Features, pointer
 from cyclekeras.data.corpus import Triple, as_graph, as_text
+from cyclekeras.data.counting import learn_vocabulary
 from cyclekeras.data.kit import trim
-from cyclekeras.data.piles import (
-    LENGTH_STEP,
-    Pile,
-    chunks,
-    draw_apart,
-    encode_graphs,
-    encode_texts,
-    epoch_steps,
-    graph_size,
-    learn_vocabulary,
-    text_size,
-)
+from cyclekeras.data.piles import LENGTH_STEP, Pile, draw_apart, epoch_steps
 from cyclekeras.data.vocabulary import FIRST_WORD, Vocabulary
 from cyclekeras.errors import InputError
 from cyclekeras.layers.text_decoder import TextDecoder, Wordings

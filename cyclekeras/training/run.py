@@ -1,7 +1,5 @@
 """A run folder: settings, checkpoint, history, metrics and the finished model."""
 
-import dataclasses
-import hashlib
 import json
 import os
 import shutil
@@ -22,6 +20,7 @@ from cyclekeras.metrics.pictures import save_loss_curves
 from cyclekeras.report import write_report
 from cyclekeras.report.captions import PICTURES
 from cyclekeras.training import storage
+from cyclekeras.training.budget import Budget
 from cyclekeras.training.checkpoint import CheckpointFiles, Saver, require_shared
 from cyclekeras.training.model import Model
 from cyclekeras.training.pace import Pace
@@ -31,41 +30,6 @@ from cyclekeras.training.settings import changes, describe, require_resumable, u
 _WARM_UP = "warm-up"
 _ROUNDING = 2.0**-24
 """The most that one step adds to the error of a progress summed in float32."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Budget:
-    """How long to train: exactly one of epochs, steps and minutes.
-
-    Attributes:
-        started: The `time.monotonic()` from which the minutes count.
-    """
-
-    epochs: int | None = None
-    steps: int | None = None
-    minutes: float | None = None
-    started: float = dataclasses.field(default_factory=time.monotonic)
-
-    def __post_init__(self) -> None:
-        if len(self.limit) != 1 or not all(0 < value < np.inf for value in self.limit.values()):
-            raise InputError("give one positive value of --epochs, --steps or --minutes")
-
-    @property
-    def limit(self) -> dict[str, float]:
-        """The one limit that is set, by name."""
-        limits = {"epochs": self.epochs, "steps": self.steps, "minutes": self.minutes}
-        return {name: value for name, value in limits.items() if value is not None}
-
-
-def fingerprint(*data: Any) -> str:
-    """A digest of arrays and JSON values. In the settings, it stops a resume on other data.
-
-    Data on disk gives its own `digest`.
-    """
-    digest = hashlib.sha256()
-    for item in (getattr(item, "digest", item) for item in data):
-        digest.update(item.tobytes() if isinstance(item, np.ndarray) else json.dumps(item).encode())
-    return digest.hexdigest()[:16]
 
 
 def _file(name: str) -> Any:

@@ -1,7 +1,11 @@
 """Compares the settings of a run with those of the command that would resume it."""
 
+import hashlib
+import json
 from collections.abc import Collection, Mapping
 from typing import Any
+
+import numpy as np
 
 from cyclekeras.errors import InputError
 
@@ -9,6 +13,17 @@ _DIGESTS = {"fingerprint", "contents", "label_digest"}
 _FILES = {"data", "x", "y", "graphs", "texts", "pairs"}
 _FIXED = {"model", "columns"}
 _RECORD = "changed_on_resuming"
+
+
+def fingerprint(*data: Any) -> str:
+    """A digest of arrays and JSON values. In the settings, it stops a resume on other data.
+
+    Data on disk gives its own `digest`.
+    """
+    digest = hashlib.sha256()
+    for item in (getattr(item, "digest", item) for item in data):
+        digest.update(item.tobytes() if isinstance(item, np.ndarray) else json.dumps(item).encode())
+    return digest.hexdigest()[:16]
 
 
 def changes(

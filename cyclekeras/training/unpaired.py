@@ -1,6 +1,5 @@
 """Batches from two collections that are not paired, and need not be of one length."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -46,7 +45,7 @@ class UnpairedBatches(keras.utils.PyDataset):
 
     def endless(self) -> Iterator[Batch]:
         """Epoch after epoch."""
-        for _ in itertools.count():
+        while True:
             yield from self
             self.on_epoch_end()
 

@@ -7,17 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cyclekeras.data.chunks import encode_graphs, encode_texts
 from cyclekeras.data.codec import Codec, pointer
 from cyclekeras.data.corpus import Text
+from cyclekeras.data.counting import learn_vocabulary
 from cyclekeras.data.gazetteer import Gazetteer
 from cyclekeras.data.kit import Kit
-from cyclekeras.data.piles import (
-    Pile,
-    draw_apart,
-    encode_graphs,
-    encode_texts,
-    learn_vocabulary,
-)
+from cyclekeras.data.piles import Pile, draw_apart
 from cyclekeras.data.tokens import tokenize
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.vocabulary import END, UNKNOWN_RELATION, Vocabulary

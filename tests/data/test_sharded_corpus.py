@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from cyclekeras.data import corpus_shards, piles, streams
+from cyclekeras.data import corpus_shards, counting, streams
 from cyclekeras.data.corpus import Text
 from cyclekeras.data.corpus_shards import CorpusSpool
 from cyclekeras.data.toy_corpus import toy_corpus
@@ -17,9 +17,9 @@ TINY = {"width": 8, "heads": 1, "latent": 0, "batch_size": 8}
 
 def test_the_vocabulary_is_the_same_when_counted_in_parts(monkeypatch):
     texts = [Text("Nobody is named here.")] * 100 + TEXTS
-    whole = piles.learn_vocabulary(texts, GRAPHS)
-    monkeypatch.setattr(piles, "parts", lambda items: corpus_shards.parts(items, 100))
-    assert piles.learn_vocabulary(CorpusSpool(texts), CorpusSpool(GRAPHS)) == whole
+    whole = counting.learn_vocabulary(texts, GRAPHS)
+    monkeypatch.setattr(counting, "parts", lambda items: corpus_shards.parts(items, 100))
+    assert counting.learn_vocabulary(CorpusSpool(texts), CorpusSpool(GRAPHS)) == whole
 
 
 def test_windows_bring_xla_few_shapes(monkeypatch):

@@ -6,8 +6,10 @@ from scipy.special import log_expit
 
 import cyclekeras as ck
 from cyclekeras import backend
+from cyclekeras.data.chunks import encode_graphs, encode_texts
 from cyclekeras.data.codec import Codec, pointer
-from cyclekeras.data.piles import encode_graphs, encode_texts, learn_vocabulary, pad_to
+from cyclekeras.data.counting import learn_vocabulary
+from cyclekeras.data.kit import pad_to
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.vocabulary import END
 from cyclekeras.data.webnlg import unpair

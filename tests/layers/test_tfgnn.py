@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cyclekeras as ck
+from cyclekeras.data.chunks import encode_graphs
 from cyclekeras.data.codec import Codec
+from cyclekeras.data.counting import learn_vocabulary
 from cyclekeras.data.graph_tensors import read_graph_tensors
-from cyclekeras.data.piles import encode_graphs, learn_vocabulary
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.webnlg import unpair
 from cyclekeras.errors import InputError

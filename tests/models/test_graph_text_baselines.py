@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cyclekeras.data import serial_graphs
+from cyclekeras.data.chunks import encode_graphs
 from cyclekeras.data.codec import Codec
-from cyclekeras.data.piles import encode_graphs, learn_vocabulary
+from cyclekeras.data.counting import learn_vocabulary
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.vocabulary import END
 from cyclekeras.data.webnlg import load_webnlg, unpair

@@ -20,7 +20,7 @@ TEXTS, GRAPHS = unpair(toy_corpus(60))
 RELOAD = """
 import json, os, sys
 import keras, tensorflow as tf, cyclekeras as ck
-from cyclekeras.data.piles import encode_graphs
+from cyclekeras.data.chunks import encode_graphs
 assert "tensorflow_gnn" not in sys.modules
 model, graphs = keras.saving.load_model(sys.argv[1]), json.loads(sys.argv[2])
 nodes = model.graph_encoder(encode_graphs(model.codec, graphs)[0])["nodes"]
@@ -64,7 +64,7 @@ def test_a_users_gatv2_trains_under_xla_reloads_and_exports(tmp_path, new_proces
 
     model.save(tmp_path / "model.keras")
     reloaded = json.loads(new_process(RELOAD, tmp_path / "model.keras", json.dumps(GRAPHS[:3])))
-    graph = ck.data.piles.encode_graphs(model.codec, GRAPHS[:3])[0]
+    graph = ck.data.chunks.encode_graphs(model.codec, GRAPHS[:3])[0]
     np.testing.assert_allclose(reloaded, model.graph_encoder(graph)["nodes"], atol=1e-5)
     assert_export_agrees(model, tmp_path / "1")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import cyclekeras as ck
+from cyclekeras.data.chunks import encode_texts
 from cyclekeras.data.codec import pointer
 from cyclekeras.data.corpus import Text, entities_of
-from cyclekeras.data.piles import encode_texts
 from cyclekeras.data.vocabulary import END
 from cyclekeras.errors import InputError
 from cyclekeras.metrics.graph_text import paired_scores, variations
