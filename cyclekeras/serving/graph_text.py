@@ -7,7 +7,9 @@ from keras import KerasTensor
 
 from cyclekeras.backend import Tensor
 from cyclekeras.data import corpus
+from cyclekeras.data.chunks import CHARACTERS_PER_NODE, CHUNK_ROWS
 from cyclekeras.models.graph_text import GraphText
+from cyclekeras.serving.chunks import in_chunks, used_columns, widened
 from cyclekeras.serving.kit import GraphKit
 from cyclekeras.serving.saved_model import write_endpoints
 from cyclekeras.training.export import Endpoint, write_saved_model
@@ -17,7 +19,31 @@ from cyclekeras.training.export import Endpoint, write_saved_model
 def _write_graph_text(model: GraphText, path: Path) -> None:
     kit = GraphKit()
     codec = model.codec_on(kit)
+    codec.gazetteer  # noqa: B018 - its tables have to be made outside the graph
     tag = None if model.tagger is None else model.tag
+
+    # A function of its own, so that both signatures share its trace.
+    @tf.function(autograph=False)
+    def write(triples: Tensor, noise: Tensor) -> Tensor:
+        columns = used_columns(triples[..., 0])
+
+        def answer(rows: Tensor) -> Tensor:
+            some = tf.gather(triples, rows)[:, : tf.reduce_max(tf.gather(columns, rows))]
+            graph, nodes = codec.encode_graphs(widened(some))
+            return codec.decode_texts(model.write(graph, noise)[:, :1], nodes)
+
+        return widened(in_chunks(answer, 2 * columns, model.written_together))[:, 0]
+
+    def read(text: Tensor, entities: Tensor) -> Tensor:
+        def answer(rows: Tensor) -> Tensor:
+            some = tf.gather(text, rows), widened(tf.gather(entities, rows))
+            features, names = codec.encode_texts(*some, tag)
+            triples = tf.stack(codec.decode_triples(model.read(features), names), axis=-1)
+            return tf.reshape(triples, (tf.size(rows), -1))
+
+        sizes = used_columns(entities) + _lengths(text) // CHARACTERS_PER_NODE
+        parts = widened(in_chunks(answer, sizes, CHUNK_ROWS), 3)
+        return tf.reshape(parts, (tf.size(text), tf.shape(parts)[1] // 3, 3))
 
     def vary(triples: Tensor, variation: Tensor, seed: Tensor) -> dict[str, Tensor]:
         given = triples != ""
@@ -29,11 +55,8 @@ def _write_graph_text(model: GraphText, path: Path) -> None:
             _at_most(_longest(triples), corpus.MAX_NAME_CHARACTERS, "characters in a name"),
         ]
         with tf.control_dependencies(checks):
-            graph, nodes = codec.encode_graphs(_at_least_one_column(triples))
-        tokens = model.write(graph, model.noise(variation, seed))[:, :1]
-        return {
-            "text": tf.where(tf.reduce_any(stated, 1), codec.decode_texts(tokens, nodes)[:, 0], "")
-        }
+            text = write(triples, model.noise(variation, seed))
+        return {"text": tf.where(tf.reduce_any(stated, 1), text, "")}
 
     def extract(text: Tensor, entities: Tensor) -> dict[str, Tensor]:
         checks = [
@@ -42,9 +65,7 @@ def _write_graph_text(model: GraphText, path: Path) -> None:
             _at_most(_longest(entities), corpus.MAX_NAME_CHARACTERS, "characters in a name"),
         ]
         with tf.control_dependencies(checks):
-            features, names = codec.encode_texts(text, _at_least_one_column(entities), tag)
-        graph = model.read(features)
-        return {"triples": tf.stack(codec.decode_triples(graph, names), axis=-1)}
+            return {"triples": read(text, entities)}
 
     triples, number = KerasTensor((None, None, 3), "string"), KerasTensor((), "int32")
     texts, entities = KerasTensor((None,), "string"), KerasTensor((None, None), "string")
@@ -58,15 +79,13 @@ def _write_graph_text(model: GraphText, path: Path) -> None:
     write_endpoints(model, endpoints, path, kit.tables)
 
 
+def _lengths(strings: Tensor) -> Tensor:
+    return tf.strings.length(strings, "UTF8_CHAR")
+
+
 def _longest(strings: Tensor) -> Tensor:
-    return tf.reduce_max(tf.strings.length(strings, "UTF8_CHAR"))
+    return tf.reduce_max(_lengths(strings))
 
 
 def _at_most(count: Tensor, limit: int, what: str) -> tf.Operation:
     return tf.Assert(count <= limit, [f"the limit is {limit} {what}, but the request has", count])
-
-
-def _at_least_one_column(strings: Tensor) -> Tensor:
-    missing = tf.maximum(1 - tf.shape(strings)[1], 0)
-    padding = [[0, missing if axis == 1 else 0] for axis in range(strings.shape.rank)]
-    return tf.ensure_shape(tf.pad(strings, padding, constant_values=""), strings.shape)

@@ -15,6 +15,7 @@ import pytest
 
 import cyclekeras as ck
 from cyclekeras.data.arrays import Array
+from cyclekeras.data.kit import pad_rows
 from cyclekeras.models.cycle_preset import CyclePreset
 from cyclekeras.models.latent_presets import LatentPreset
 
@@ -115,6 +116,10 @@ def cycle(model, y):
     return model, cases
 
 
+def padded(rows, padding=""):
+    return pad_rows(list(rows), padding, object).tolist()
+
+
 def graph_text(t5=None, **settings):
     entries = ck.data.toy_corpus(40)
     piles = ck.data.unpair(entries)
@@ -125,12 +130,18 @@ def graph_text(t5=None, **settings):
     else:
         model = ck.models.GraphTextPreset(**settings).build(*piles)
     graphs = [[("Żółta_Łódź", "cargo", "茶")], max((entry.graph for entry in entries), key=len)]
-    triples = [[*graph, *[[""] * 3] * (3 - len(graph))] for graph in graphs]
+    triples = padded(graphs, [""] * 3)
     best, varied = zip(*model.verbalize(graphs, 2, seed=7, distinct=False), strict=True)
     decomposed = [unicodedata.normalize("NFD", f" {name}") for name in graphs[0][0]]
     text = {"text": "Żółta Łódź carries 茶.", "entities": ["Żółta_Łódź", "茶"]}
     assert model.extract([text]) != [[]]
+    # More rows than fit in one chunk, in no order of size.
+    many = [e.graph for e in entries] * 4 + [()]
+    texts = [*(e.texts[0] for e in entries * 4), ck.data.Text(""), ck.data.Text("a b " * 490)]
+    request = {"text": [t.text for t in texts], "entities": padded(t.entities for t in texts)}
     return model, [
+        Case("verbalize", {"triples": padded(many, [""] * 3)}, {"text": model.predict(many)}),
+        Case("extract", request, {"triples": padded(model.extract(texts), [""] * 3)}),
         Case("verbalize", {"triples": triples}, {"text": best}),
         Case("verbalize", {"triples": graphs[:1]}, {"text": best[:1]}),
         Case("verbalize", {"triples": [[decomposed]]}, {"text": best[:1]}),
