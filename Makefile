@@ -6,6 +6,7 @@ PYTEST = -m pytest -q -n 2 --dist loadfile
 
 # Two workers fill two cores. Their linear algebra would spin on further threads.
 test test-slow test-jax: export OMP_NUM_THREADS = 1
+test test-slow test-jax: export TF_NUM_INTRAOP_THREADS = 1
 
 # Like pip, trust the system's certificates and look in the user's folder of wheels.
 export UV_SYSTEM_CERTS = 1

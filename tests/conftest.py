@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import signal
@@ -10,6 +11,8 @@ import pytest
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)
 hypothesis.settings.load_profile("seeded")
+# Tracing makes objects by the million, and each full collection would walk all earlier graphs.
+gc.set_threshold(100_000)
 # A shell starts background jobs deaf to Ctrl-C, which some tests send.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

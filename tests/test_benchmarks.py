@@ -34,7 +34,7 @@ def test_a_backward_pass_counts_twice_the_forward_one(layer, shape, multiplicati
 
 def test_the_command_tabulates_a_case_beside_its_peer(tmp_path):
     peer = shlex.join([sys.executable, "-c", "import sys; print(len(sys.argv[1]))"])
-    flags = ["--quick", "--cases=pythae", f"--peer={peer}", f"--out={tmp_path}/speed.md"]
+    flags = ["--quick", "--cases=pythae/vae", f"--peer={peer}", f"--out={tmp_path}/speed.md"]
     row = json.loads(subprocess.check_output([sys.executable, BENCHMARKS / "speed.py", *flags]))
     assert row["peer_seconds"] == len("pythae/vae")
     # Three passes through each matrix, but none back to the pixels.

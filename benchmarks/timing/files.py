@@ -13,7 +13,6 @@ import numpy as np
 import cyclekeras as ck
 from cyclekeras.data.counting import learn_vocabulary
 from cyclekeras.data.piles import Pile
-from cyclekeras.metrics import text_overlap
 from timing import clocks
 
 TEXTS = (300, 3000)
@@ -91,8 +90,8 @@ def cases(folder: Path) -> clocks.Cases:
     yield "write_table", each("rows of 10", ROWS, write_table)
     yield "vocabulary", each("texts and graphs", TEXTS, vocabulary)
     yield "link", each("texts", TEXTS, link)
-    for score in text_overlap.challenge_bleu, text_overlap.chrf_plus_plus:
-        yield score.__name__, each("texts", (200, 2000), overlap, score)
+    for name in "challenge_bleu", "chrf_plus_plus", "meteor", "rouge_l", "cider":
+        yield name, each("texts", (200, 2000), overlap, getattr(ck.metrics, name))
     for score in ck.metrics.nearest_neighbour_accuracy, ck.metrics.frechet_distance:
         yield score.__name__, each("rows of 10", (500, 5000), two_samples, score)
     for kind in "dense", "incompatible", "rounded", "banded":

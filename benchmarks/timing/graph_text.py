@@ -51,6 +51,10 @@ def steps(model: Any, sizes: list[int], timed: list[int]) -> clocks.Row:
     return clocks.steps(model, sizes, partial(model.batches, texts, graphs), timed)
 
 
+def verbalize_request(stored: Stored, graphs: list[Graph]) -> clocks.Work:
+    return stored.request("verbalize", triples=pad_rows(graphs, ("", "", ""), object))
+
+
 def cases(folder: Path) -> clocks.Cases:
     fresh = functools.cache(lambda: build(ck.models.GraphTextPreset()))
     main_steps = functools.cache(lambda: steps(fresh(), [32, 320], [40, 2]))
@@ -82,7 +86,7 @@ def cases(folder: Path) -> clocks.Cases:
     stored = Stored(model, folder, {"model": "graph-text"})
 
     def served_verbalize(size: int) -> clocks.Work:
-        return stored.request("verbalize", triples=pad_rows(graphs[:size], ("", "", ""), object))
+        return verbalize_request(stored, graphs[:size])
 
     def served_extract(size: int) -> clocks.Work:
         entities = pad_rows([text.entities for text in texts[:size]], "", object)
@@ -93,6 +97,13 @@ def cases(folder: Path) -> clocks.Cases:
             return [name, stored.run, write_lines(folder / "input.jsonl", records[:size])]
 
         return clocks.commands(unit, (1, ROWS[-1]), words)
+
+    def train_words(size: int) -> list[Any]:
+        texts, graphs = (side[:size] for side in corpus())
+        texts_file = write_lines(folder / "texts.jsonl", [text._asdict() for text in texts])
+        graphs_file = write_lines(folder / "graphs.jsonl", [{"triples": g} for g in graphs])
+        files = ["--texts", texts_file, "--graphs", graphs_file]
+        return ["train", "graph-text", *files, "--steps=1", "--out", folder / f"new{size}"]
 
     def tfgnn() -> Any:
         return build(ck.models.GraphTextPreset(graph_encoder="tfgnn"))
@@ -114,4 +125,5 @@ def cases(folder: Path) -> clocks.Cases:
         partial(command, "verbalize", "graphs", [{"triples": g} for g in graphs]),
     )
     yield "extract/command", partial(command, "extract", "texts", [t._asdict() for t in texts])
+    yield "train/command", partial(clocks.commands, "of each, 1 step", (300, 3000), train_words)
     yield "step/umt", lambda: steps(ck.models.UMT.for_corpus(*corpus()), [32], [20])

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,10 @@ import keras
 
 import cyclekeras as ck
 from timing import clocks, graph_text, options
+from timing.files import write_lines
+from timing.stored import Stored
+
+ROWS = (1, 5, 50)
 
 
 @functools.cache
@@ -28,5 +33,18 @@ def model() -> Any:
 
 def cases(folder: Path) -> clocks.Cases:
     graphs = [entry.graph for entry in graph_text.queries()]
-    yield "verbalize/python", lambda: clocks.on_rows("graphs", (1, 10), model().verbalize, graphs)
+    stored = Stored(model, folder, {"model": "graph-text"})
+
+    def served(size: int) -> clocks.Work:
+        return graph_text.verbalize_request(stored, graphs[:size])
+
+    def words(size: int) -> list[Any]:
+        records = [{"triples": graph} for graph in graphs[:size]]
+        return ["verbalize", stored.run, write_lines(folder / "graphs.jsonl", records)]
+
+    yield "verbalize/python", lambda: clocks.on_rows("graphs", ROWS, model().verbalize, graphs)
+    yield from stored.cases()
+    if clocks.ON_TENSORFLOW:
+        yield "verbalize/saved_model", partial(clocks.calls, "graphs", ROWS, served)
+    yield "verbalize/command", partial(clocks.commands, "graphs", ROWS[:1], words)
     yield "step", lambda: graph_text.steps(model(), [8], [4])
