@@ -21,7 +21,8 @@ setup(
         "jinja2>=3.1,<4",
         "keras>=3.15,<3.17",
         "matplotlib>=3.11,<4",
-        "numpy>=2.4,<3",
+        # TensorFlow 2.22 does not import on NumPy 2.6, which Python 3.12 would get.
+        "numpy>=2.4,<2.6",
         "pillow>=13,<14",
         "rapidfuzz>=4.0,<5",
         "rdflib>=7.6,<8",
