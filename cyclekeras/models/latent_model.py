@@ -30,6 +30,7 @@ _SERVED_COUNTS = range(1, 1_000_001)
 _VALUES_READ = 2_000_000
 _VALUES_PER_CHUNK = 200_000
 _LARGEST_CHUNK = 5_000
+_NO_LABELS = "a class-conditional model needs a label for each row"
 
 
 class LatentModel(Model):
@@ -125,29 +126,18 @@ class LatentModel(Model):
         if not hasattr(x, "__array__"):
             return x, labels
         if self.classes and labels is None:
-            raise InputError("a class-conditional model needs a label for each row")
+            raise InputError(_NO_LABELS)
         scaled = self._standardized(x)
         return {"scaled": scaled}, self.class_indices(labels) if self.classes else None
 
     def fit_mixture(self, x: Any, labels: Any = None) -> None:
         """Fits the start of sampling to the codes of an array, or of a pipeline's first rows."""
         x, labels = self.as_batch(x, labels)
-        batches: Iterable[Any] = x
-        if isinstance(x, dict):
-            batches = [x if labels is None else (x, labels)]
-        scaled_parts, label_parts = [], []
-        for batch in batches:
-            # A tf.data pipeline may feed either backend.
-            batch = keras.tree.map_structure(np.asarray, batch)
-            scaled, indices = map(ops.convert_to_numpy, self._unpack(batch))
-            scaled_parts.append(scaled)
-            label_parts.append(indices)
-            if sum(map(len, scaled_parts)) >= max(MIXTURE_ROWS, _VALUES_READ // scaled[0].size):
-                break
-        if not scaled_parts:
+        batch = (x, labels) if isinstance(x, dict) else self._first_rows(x)
+        if batch is None:
             warnings.warn("The data is used up; call `fit_mixture` before `sample`.", stacklevel=2)
             return
-        scaled, indices = np.concatenate(scaled_parts), np.concatenate(label_parts).astype(int)
+        scaled, indices = map(ops.convert_to_numpy, self._unpack(batch))
         self._require_rows_of_each_class(indices)
         rows = rows_to_fit(indices)
         ids = np.unique([hash(row.tobytes()) for row in scaled[rows]], return_inverse=True)[1]
@@ -245,6 +235,20 @@ class LatentModel(Model):
             "draw_codes": Endpoint(draw_codes, {"x": x, "seed": SEEDS}),
         }
 
+    def _first_rows(self, pipeline: Iterable[Any]) -> Any:
+        """As one batch, or None. They are joined in NumPy: a backend's op for each would crawl."""
+        parts, rows = [], 0
+        for batch in pipeline:
+            batch = keras.utils.unpack_x_y_sample_weight(batch)[: 2 if self.classes else 1]
+            if batch[-1] is None:
+                raise InputError(_NO_LABELS)
+            parts.append([np.asarray(part) for part in keras.tree.flatten(batch)])
+            rows += len(first := parts[-1][0])
+            if rows >= max(MIXTURE_ROWS, _VALUES_READ // first[0].size):
+                break
+        joined = [np.concatenate(part) for part in zip(*parts, strict=True)]
+        return keras.tree.pack_sequence_as(batch, joined) if parts else None
+
     def _unpack(self, data: Any) -> tuple[Tensor, Tensor]:
         """A batch's rows on the unit scale, and their class indices."""
         x, labels, weights = keras.utils.unpack_x_y_sample_weight(data)
@@ -254,7 +258,7 @@ class LatentModel(Model):
         if not self.classes:
             return x, ops.zeros((ops.shape(x)[0],), "int32")
         if labels is None:
-            raise InputError("a class-conditional model needs a label for each row")
+            raise InputError(_NO_LABELS)
         return x, ops.reshape(ops.cast(labels, "int32"), (-1,))
 
     def _scaled(self, x: Any) -> Tensor:

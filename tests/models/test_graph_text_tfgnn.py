@@ -56,6 +56,7 @@ def assert_export_agrees(model, folder):
     assert [text.decode() for text in served] == model.predict(graphs)
 
 
+@pytest.mark.slow
 def test_a_users_gatv2_trains_under_xla_reloads_and_exports(tmp_path, new_process):
     model, gat = with_gat()
     before = gat.get_weights()
