@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="cyclekeras",
-    version="0.2.0",
+    version="0.2.1",
     description="Keras models made of two conditionals in a cycle: CycleCVAE and CyGen",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
