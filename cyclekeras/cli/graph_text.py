@@ -9,7 +9,7 @@ from typing import Any
 
 from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
 from cyclekeras.cli.graph_text_training import Corpus, fit, fit_baseline, read_corpus
-from cyclekeras.data.corpus import Entry, Graph, Text, entities_of
+from cyclekeras.data.corpus import Entry, Graph
 from cyclekeras.data.corpus_files import read_graphs, read_pairs, read_texts
 from cyclekeras.data.corpus_shards import read_shards_or_file
 from cyclekeras.data.toy_corpus import toy_corpus
@@ -18,6 +18,7 @@ from cyclekeras.errors import InputError
 from cyclekeras.metrics.graph_text import (
     graph_text_scores,
     paired_scores,
+    read_back,
     unpaired_scores,
     variations,
 )
@@ -138,9 +139,7 @@ def _varied(model: Any) -> int:
 def _examples(model: GraphText, graphs: Sequence[Graph]) -> list[dict[str, Any]]:
     """For the run's report: graphs, their texts, and what comes back from the first."""
     written = model.verbalize(graphs, variations=3)
-    found = model.extract(
-        [Text(t[0], entities_of(g)) for t, g in zip(written, graphs, strict=True)]
-    )
+    found = read_back(model, [texts[0] for texts in written], graphs)
     rows = zip(graphs, written, found, strict=True)
     return [dict(zip(("graph", "verbalized", "round_trip"), row, strict=True)) for row in rows]
 

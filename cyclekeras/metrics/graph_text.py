@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from cyclekeras.data.corpus import Entry, Graph, Text, Triple, entities_of
+from cyclekeras.data.corpus import MAX_TEXT_CHARACTERS, Entry, Graph, Text, Triple, entities_of
 from cyclekeras.data.kit import Kit
 from cyclekeras.data.tokens import spell_entities
 from cyclekeras.data.webnlg import UNSEEN_CATEGORIES
@@ -152,11 +152,18 @@ def paired_scores(model: Any, entries: Sequence[Entry]) -> dict[str, float]:
 def unpaired_scores(model: Any, graphs: Sequence[Graph]) -> dict[str, float]:
     """What can be scored without pairs: whether graphs come back from their own texts."""
     outputs = model.predict(graphs)
-    texts = [Text(text, entities_of(graph)) for text, graph in zip(outputs, graphs, strict=True)]
     return {
-        "round_trip_f1": triple_f1(model.extract(texts), graphs),
+        "round_trip_f1": triple_f1(read_back(model, outputs, graphs), graphs),
         "entity_coverage": entity_coverage(outputs, graphs),
     }
+
+
+def read_back(model: Any, outputs: Sequence[str], graphs: Sequence[Graph]) -> list[list[Triple]]:
+    """The triples of a model's own texts. One that is too long for `extract` has none."""
+    rows = [row for row, text in enumerate(outputs) if len(text) <= MAX_TEXT_CHARACTERS]
+    found = model.extract([Text(outputs[row], entities_of(graphs[row])) for row in rows])
+    by_row = dict(zip(rows, found, strict=True))
+    return [by_row.get(row, []) for row in range(len(outputs))]
 
 
 def variations(model: Any, graphs: Sequence[Graph], draws: int = 10, seed: int = 0) -> float:

@@ -4,11 +4,11 @@ import keras
 import pytest
 
 import cyclekeras as ck
-from cyclekeras.data.corpus import Text, entities_of
+from cyclekeras.data.corpus import MAX_TEXT_CHARACTERS, Text, entities_of
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.data.webnlg import unpair
 from cyclekeras.errors import InputError
-from cyclekeras.metrics.graph_text import paired_scores, variations
+from cyclekeras.metrics.graph_text import paired_scores, unpaired_scores, variations
 
 
 def with_two_relations_on_a_pair(entries):
@@ -193,6 +193,13 @@ def test_plain_cycle_trains_under_xla_in_mixed_precision(monkeypatch):
     assert history["x_cycle"][-1] < 0.6 * history["x_cycle"][0]
     assert "hull colour" in model.predict(ODD_GRAPHS[:1])[0]
     assert model.extract(ODD_TEXTS[:3])[2]
+
+
+def test_a_models_own_text_past_the_limit_is_a_failed_round_trip(model):
+    short, long = HELD_OUT[0].graph, [("x" * 299 + str(i), "cargo", "tea") for i in range(8)]
+    assert len(model.predict([long])[0]) > MAX_TEXT_CHARACTERS
+    assert unpaired_scores(model, [long])["round_trip_f1"] == 0
+    assert 0 < unpaired_scores(model, [long, short])["round_trip_f1"] < 100
 
 
 def test_texts_without_known_entities_are_refused():
