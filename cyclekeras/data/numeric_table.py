@@ -185,8 +185,9 @@ def _numbers(
 
 
 def _count_leading(spelling: re.Pattern[str], joined: str) -> int:
-    match = re.match(rf"(?:{spelling.pattern}\0)*+", joined)
-    return joined.count("\0", 0, match.end() if match else 0)
+    misfit = re.search(rf"\0(?!{spelling.pattern}\0)", f"\0{joined}")
+    assert misfit is not None  # At the latest, nothing follows the last cell.
+    return joined.count("\0", 0, misfit.start())
 
 
 def _why_no_number(text: str, neighbours: Iterable[str]) -> str:
