@@ -239,10 +239,11 @@ class LatentModel(Model):
         """As one batch, or None. They are joined in NumPy: a backend's op for each would crawl."""
         parts, rows = [], 0
         for batch in pipeline:
+            batch = keras.tree.map_structure(np.asarray, batch)
+            if not parts:
+                self._unpack(batch)  # Refuses weights, and a lack of labels.
             batch = keras.utils.unpack_x_y_sample_weight(batch)[: 2 if self.classes else 1]
-            if batch[-1] is None:
-                raise InputError(_NO_LABELS)
-            parts.append([np.asarray(part) for part in keras.tree.flatten(batch)])
+            parts.append(keras.tree.flatten(batch))
             rows += len(first := parts[-1][0])
             if rows >= max(MIXTURE_ROWS, _VALUES_READ // first[0].size):
                 break

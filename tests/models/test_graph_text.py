@@ -183,7 +183,7 @@ print(json.dumps([x.numpy().tolist() for x in answers] + [refusal], default=byte
 
 @pytest.mark.core
 def test_plain_cycle_trains_under_xla_in_mixed_precision(monkeypatch):
-    monkeypatch.setattr("cyclekeras.models.graph_text._XLA_SHAPES", 1)
+    monkeypatch.setattr("cyclekeras.models.graph_text._XLA_SHAPES", 2)
     preset = ck.models.GraphTextPreset(16, latent=0, learning_rate=0.01, dtype="mixed_bfloat16")
     model = preset.build(TEXTS[:200], GRAPHS[:90])
     model.least_probability = 0.0

@@ -166,3 +166,8 @@ def test_the_papers_networks_fit_their_images(shape):
     settings = vars(LatentPreset.for_data("vae", images, "paper")) | {"latent": 4}
     model = LatentPreset(**settings).build("vae", Array(images))
     assert model.decode(model.encode(images)).shape == images.shape
+
+
+def test_the_mixture_refuses_a_pipeline_with_sample_weights():
+    with pytest.raises(ValueError, match="takes no sample weights"):
+        small("vae").fit_mixture([(X[:50], np.zeros(50), np.ones(50))])
