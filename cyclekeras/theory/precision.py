@@ -59,9 +59,9 @@ def rounding_tolerance(values: np.ndarray) -> float:
         # The margin lets decimals that were stored as float32 through.
         return bool(np.all(np.abs(entries - entries.round(decimals)) <= 1e-7 * entries))
 
-    largest, bands = values.max(axis=0), np.array_split(values, 1 + values.size // _CACHED_CELLS)
+    bands = np.array_split(values, 1 + values.size // _CACHED_CELLS)
     for decimals in _TYPED_DECIMALS:
-        if all(has_at_most(decimals, entries) for entries in (largest, *bands)):
+        if all(has_at_most(decimals, band) for band in bands):
             return 0.5 / 10**decimals
     return 0.0
 
