@@ -237,7 +237,8 @@ class LatentModel(Model):
 
     def _first_rows(self, pipeline: Iterable[Any]) -> Any:
         """As one batch, or None. They are joined in NumPy: a backend's op for each would crawl."""
-        parts, rows = [], 0
+        parts: list[list[np.ndarray]] = []
+        rows = 0
         for batch in pipeline:
             batch = keras.tree.map_structure(np.asarray, batch)
             if not parts:
