@@ -1,7 +1,7 @@
-PYTHON ?= python3
 VENV ?= .venv
 JAX_VENV = $(VENV)-jax
-UV = $(VENV)-uv/bin/uv
+# uv finds or fetches the interpreter that .python-version names.
+UV := $(or $(shell command -v uv),$(abspath $(VENV))-uv/bin/uv)
 PYTEST = -m pytest -q -n 2 --dist loadfile
 
 # Two workers fill two cores. Their linear algebra would spin on further threads.
@@ -12,9 +12,9 @@ test test-slow test-jax: export TF_NUM_INTRAOP_THREADS = 1
 export UV_SYSTEM_CERTS = 1
 INSTALL = $(UV) pip install -q $(addprefix --find-links ,$(PIP_FIND_LINKS))
 
-.PHONY: demo test test-slow test-jax lint api dist
+.PHONY: demo test test-slow test-jax lint api dist try-gpu-image
 
-demo: $(VENV)/installed
+demo: $(VENV)/core
 	$(VENV)/bin/cyclekeras demo --out runs/demo
 
 test: $(VENV)/installed
@@ -41,21 +41,35 @@ api: $(VENV)/installed
 # The sdist, and the wheel built from it.
 dist: | $(UV)
 	rm -rf dist
-	$(UV) build -q --python $(PYTHON)
+	$(UV) build -q
 
+# Does the tree run on what GPU images ship: Python 3.12 and JAX 0.11, without TensorFlow?
+GPU_IMAGE_PYTHON ?= 3.12
+try-gpu-image: | $(UV)
+	$(UV) venv -q --clear --no-project -p $(GPU_IMAGE_PYTHON) $(VENV)-3.12
+	$(UV) pip compile -q setup.py --no-deps --no-annotate --no-header | sed 's/==.*//' \
+		| grep -vxE 'tensorflow|tf-keras' | $(INSTALL) -p $(VENV)-3.12 -r - "jax==0.11.*" pytest hypothesis
+	KERAS_BACKEND=jax $(VENV)-3.12/bin/python -m pytest -q -p no:cacheprovider tests/test_gpu_image.py
+
+# Any Python can install uv. Outside this folder, pyenv does not insist on ours.
 $(UV):
-	$(PYTHON) -m venv $(VENV)-uv
+	cd / && python3 -m venv $(abspath $(VENV))-uv
 	$(VENV)-uv/bin/pip install -q uv
 
+# The library alone, which is all that the demo needs.
+$(VENV)/core: setup.py .python-version | $(UV)
+	$(UV) venv -q --clear $(VENV)
+	$(INSTALL) -p $(VENV) -e .
+	touch $@
+
 # With every extra for TensorFlow, which means the oldest Keras that is supported.
-$(VENV)/installed: setup.py | $(UV)
-	$(PYTHON) -m venv --without-pip $(VENV)
+$(VENV)/installed: $(VENV)/core
 	$(INSTALL) -p $(VENV) -e ".[dev,t5,gnn,metrics,reference]"
 	touch $@
 
 # Without TensorFlow, and on the newest Keras.
-$(JAX_VENV)/installed: setup.py | $(UV)
-	$(PYTHON) -m venv --without-pip $(JAX_VENV)
-	$(INSTALL) -p $(JAX_VENV) -e ".[dev,jax]" "keras==3.16.*"
+$(JAX_VENV)/installed: setup.py .python-version | $(UV)
+	$(UV) venv -q --clear $(JAX_VENV)
+	$(INSTALL) -p $(JAX_VENV) -e ".[dev,jax]"
 	$(UV) pip uninstall -q -p $(JAX_VENV) tensorflow tf-keras
 	touch $@

@@ -1,4 +1,4 @@
-"""Package metadata. The bounds are the oldest and newest series that the tests have run on."""
+"""Package metadata. A floor is the oldest release that the tests run on; a cap has its reason."""
 
 from pathlib import Path
 
@@ -13,52 +13,61 @@ setup(
     license="MIT",
     packages=find_packages(include=["cyclekeras*"]),
     package_data={"cyclekeras": ["py.typed", "report/page.html"]},
-    python_requires=">=3.11",
+    python_requires=">=3.14",
     install_requires=[
-        "absl-py>=2.5,<3",
-        "defusedxml>=0.7,<0.8",
-        "filelock>=4.7,<5",
-        "jinja2>=3.1,<4",
-        "keras>=3.15,<3.17",
-        "matplotlib>=3.11,<4",
-        # TensorFlow 2.22 does not import on NumPy 2.6, which Python 3.12 would get.
-        "numpy>=2.4,<2.6",
-        "pillow>=13,<14",
-        "rapidfuzz>=4.0,<5",
-        "rdflib>=7.6,<8",
-        "regex>=2026.12",
-        "sacrebleu>=2.6,<3",
-        "scikit-learn>=1.9,<2",
-        "scipy>=1.17,<2",
-        "tensorboard>=2.22,<2.23",
-        "tensorflow>=2.22,<2.23",
-        "tensorflow-probability>=0.25,<0.26",
-        "threadpoolctl>=3.8,<4",
-        "tqdm>=4.70,<5",
+        "absl-py>=2.5",
+        "defusedxml>=0.7",
+        "filelock>=4.7",
+        "jinja2>=3.1",
+        "keras>=3.15",
+        "matplotlib>=3.11",
+        # TensorFlow 2.22 does not import on NumPy 2.6.
+        "numpy>=2.5,<2.6",
+        "pandas>=3.1",
+        "pillow>=13.1",
+        # 27 is the newest, but Beam, which the extra `gnn` brings, holds it at 26.
+        "pyarrow>=26",
+        "python-calamine>=0.12",
+        "rapidfuzz>=4.1",
+        "rdflib>=7.6",
+        "regex>=2027.1",
+        "sacrebleu>=2.6",
+        "scikit-learn>=1.10",
+        "scipy>=1.18",
+        "tensorboard>=2.22",
+        "tensorflow>=2.22",
+        "tensorflow-probability>=0.25",
+        "threadpoolctl>=3.8",
+        "tqdm>=4.70",
         # TensorFlow Probability imports these two without declaring them.
         "setuptools",
-        "tf-keras>=2.22,<2.23",
+        "tf-keras>=2.22",
     ],
     extras_require={
         "t5": [
-            "huggingface_hub>=2.9,<3",
-            "keras-nlp>=0.32,<0.33",
+            "huggingface_hub>=2.9",
+            "keras-nlp>=0.32",
             # keras-nlp 0.32 does not import on Keras 3.16.
             "keras<3.16",
-            "safetensors>=0.8,<0.9",
-            "sentencepiece>=0.2,<0.3",
+            "safetensors>=0.8",
+            "sentencepiece>=0.2.3",
         ],
-        # Unbounded, resolvers go back to ancient releases of Beam to keep the newest NumPy.
-        "gnn": ["tensorflow-gnn>=1.0.3,<1.1", "apache-beam>=2.79"],
-        "metrics": ["nltk>=3.10,<4", "pycocoevalcap>=1.2,<2"],
-        "jax": ["jax>=0.10,<0.12"],
-        "dev": ["hypothesis", "import-linter", "mypy", "pdoc", "pytest", "pytest-xdist", "ruff"],
+        # Without a floor, resolvers go back to ancient releases of Beam to keep the newest NumPy.
+        "gnn": ["tensorflow-gnn>=1.0.3", "apache-beam>=2.79"],
+        "metrics": ["nltk>=3.10", "pycocoevalcap>=1.2"],
+        "jax": ["jax>=0.11"],
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "mypy>=2.5",
+            "openpyxl",
+            "pdoc",
+            "pytest",
+            "pytest-xdist",
+            "ruff>=0.17",
+        ],
         # The independent programs that the tests compare ours with, or read our files with.
-        "reference": [
-            "tensorflow-serving-api>=2.21,<3",
-            "torch==2.13.0",
-            "transformers>=5.27,<6",
-        ],
+        "reference": ["tensorflow-serving-api>=2.21", "torch>=2.16", "transformers>=5.27"],
     },
     entry_points={"console_scripts": ["cyclekeras=cyclekeras.cli.main:main"]},
 )

@@ -91,7 +91,7 @@ def run_from(values: Flags) -> "Run":
     )
 
 
-def with_settings(preset: Preset, values: Flags) -> Preset:
+def with_settings[Preset](preset: Preset, values: Flags) -> Preset:
     """A copy of a preset, a dataclass, with each `--set NAME=VALUE` applied."""
     settings = dict(vars(preset))
     for assignment in values.set:

@@ -29,7 +29,7 @@ def graph_size(graph: Graph) -> int:
     return 2 * len(graph)
 
 
-def chunks(
+def chunks[Item](
     items: Sequence[Item], size: Callable[[Item], int], rows: int = CHUNK_ROWS
 ) -> Iterator[list[int]]:
     """The items' positions in groups of like size. Large items get small groups, to save memory."""
@@ -61,7 +61,7 @@ def encode_pairs(codec: Codec, pairs: Sequence[tuple[Text, Graph]]) -> tuple[Fea
     return encode_texts(codec, texts, training=True)[0] | graph, nodes
 
 
-def encode_all(
+def encode_all[Item](
     encode: Callable[[Codec, list[Item]], tuple[Features, Names]],
     codec: Codec,
     items: Sequence[Item],

@@ -16,7 +16,7 @@ A generated text may also point at a relation: triple `n` is node `entities + n`
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from cyclekeras.data.delimited import composed
 from cyclekeras.data.gazetteer import FIRST, FURTHER, OUTSIDE, UNSURE, Gazetteer
@@ -33,8 +33,8 @@ from cyclekeras.data.vocabulary import (
     Vocabulary,
 )
 
-Features: TypeAlias = dict[str, Array]
-Tagger: TypeAlias = Callable[[Array], Array]
+type Features = dict[str, Array]
+type Tagger = Callable[[Array], Array]
 """Maps word ids (texts, length) to the tags of `data.gazetteer`."""
 
 _LIKE_A_NAME = r" ?[\p{Lu}\p{Lo}\p{N}].*"

@@ -1,7 +1,7 @@
 """Graphs and texts as the user gives them, and the limits on their size."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from cyclekeras.data.delimited import composed
 from cyclekeras.errors import InputError
@@ -11,8 +11,8 @@ MAX_ENTITIES = 100
 MAX_TEXT_CHARACTERS = 2000
 MAX_NAME_CHARACTERS = 300
 
-Triple: TypeAlias = tuple[str, str, str]
-Graph: TypeAlias = tuple[Triple, ...]
+type Triple = tuple[str, str, str]
+type Graph = tuple[Triple, ...]
 
 
 class Text(NamedTuple):

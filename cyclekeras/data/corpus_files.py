@@ -73,7 +73,7 @@ def _suffix(path: FilePath, wanted: str, known: tuple[str, ...]) -> str:
     return suffix
 
 
-def _some(items: list[Item], wanted: str, path: FilePath) -> list[Item]:
+def _some[Item](items: list[Item], wanted: str, path: FilePath) -> list[Item]:
     if not items:
         raise InputError(f"the file holds no {wanted}", path)
     return items
@@ -90,7 +90,7 @@ def _read_lines(path: FilePath) -> list[Text]:
     return texts
 
 
-def _read_json(path: FilePath, convert: Callable[[Any], Item]) -> list[Item]:
+def _read_json[Item](path: FilePath, convert: Callable[[Any], Item]) -> list[Item]:
     items = []
     for line, record in _json_records(path):
         with located(path, line):

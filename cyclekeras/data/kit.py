@@ -7,14 +7,14 @@ within the syntax that the `regex` package shares with RE2.
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import regex
 
-Array: TypeAlias = Any
-Strings: TypeAlias = Any
-Rules: TypeAlias = Sequence[tuple[str, str]]
+type Array = Any
+type Strings = Any
+type Rules = Sequence[tuple[str, str]]
 
 
 class Kit:

@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import unquote
 
 from rdflib import RDF, RDFS, SKOS, BNode, Literal
@@ -14,8 +14,8 @@ from rdflib.plugins.parsers.notation3 import BadSyntax, RDFSink, SinkParser
 from cyclekeras.data.corpus import MAX_TRIPLES, Graph, Triple, as_graph, as_name
 from cyclekeras.errors import InputError, located
 
-Node: TypeAlias = Any
-Descriptions: TypeAlias = dict[Node, list[tuple[Node, Node]]]
+type Node = Any
+type Descriptions = dict[Node, list[tuple[Node, Node]]]
 
 _LABELS = (SKOS.prefLabel, RDFS.label)
 # DBpedia's and Wikipedia's own names may hold a slash, as AC/DC does.

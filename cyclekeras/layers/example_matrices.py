@@ -9,7 +9,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from keras import ops
@@ -18,7 +18,7 @@ from cyclekeras.backend import Shape, Tensor
 
 LARGEST_TINY_SIZE = 3
 
-Matrices: TypeAlias = Any
+type Matrices = Any
 """`Batched` or `Entries`, and the same one throughout a calculation."""
 
 

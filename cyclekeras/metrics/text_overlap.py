@@ -7,13 +7,13 @@ import re
 import types
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, TypeAlias
+from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF
 
 from cyclekeras.extras import require
 
-References: TypeAlias = Sequence[Sequence[str]]
+type References = Sequence[Sequence[str]]
 
 _BLEU_REFERENCES = 3
 
