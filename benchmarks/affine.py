@@ -9,10 +9,10 @@ import json
 import keras
 import numpy as np
 
-from cyclekeras.data.affine import AffineData
+from cyclekeras.cycle_cvae.affine.data import AffineData
+from cyclekeras.cycle_cvae.affine.model import AffineCycleCVAE
+from cyclekeras.cycle_cvae.base import CycleBase
 from cyclekeras.layers import Gaussian
-from cyclekeras.models.affine_cycle_cvae import AffineCycleCVAE
-from cyclekeras.models.cycle_base import CycleBase
 from cyclekeras.theory import active_dimensions
 
 X_SIZE, Y_SIZE, U_SIZE, LATENT_SIZE = 6, 2, 2, 4

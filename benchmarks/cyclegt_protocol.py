@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 from sacrebleu.metrics import BLEU
 from sklearn.metrics import f1_score
 
-from cyclekeras.data.corpus import Entry, Graph, Text, Triple, entities_of
-from cyclekeras.data.kit import Kit
-from cyclekeras.data.tokens import spell_entities
-from cyclekeras.data.webnlg import UNSEEN_CATEGORIES, load_webnlg
-from cyclekeras.training.run import Run
+from cyclekeras.graph_text.corpus import Entry, Graph, Text, Triple, entities_of
+from cyclekeras.graph_text.datasets.webnlg import UNSEEN_CATEGORIES, load_webnlg
+from cyclekeras.graph_text.preprocessing.string_ops import Kit
+from cyclekeras.graph_text.preprocessing.tokens import spell_entities
+from cyclekeras.training.runs.run import Run
 
 MARK = re.compile(r"<ENT_(\d+)>")
 TOKEN = re.compile(r"'s\b|\w+(?:[-/.]\w+)*|\S")

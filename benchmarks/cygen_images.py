@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cyclekeras.data.array_sets import load_split
-from cyclekeras.data.images import write_image_grid
-from cyclekeras.metrics.frechet import classifier_features, fid
+from cyclekeras.cygen.scores.evaluation import score_codes, score_samples
+from cyclekeras.cygen.scores.frechet import classifier_features, fid
+from cyclekeras.datasets.splits import load_split
+from cyclekeras.io.images import write_image_grid
 from cyclekeras.models import LatentPreset
-from cyclekeras.models.latent_report import score_codes, score_samples
 
 
 def main() -> None:

@@ -8,10 +8,10 @@ import argparse
 import dataclasses
 import json
 
-from cyclekeras.data.arrays import Array
-from cyclekeras.data.digit_tiles import digit_tiles, labelled_digit_tiles
-from cyclekeras.metrics.digit_tiles import score_digit_tiles
-from cyclekeras.models.cycle_preset import DIGIT_TILES, DIGIT_TILES_STEPS
+from cyclekeras.cycle_cvae.digit_tiles.data import digit_tiles, labelled_digit_tiles
+from cyclekeras.cycle_cvae.digit_tiles.scores import score_digit_tiles
+from cyclekeras.cycle_cvae.preset import DIGIT_TILES, DIGIT_TILES_STEPS
+from cyclekeras.io.arrays import Array
 
 
 def main() -> None:

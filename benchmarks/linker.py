@@ -7,7 +7,7 @@ import json
 import sys
 import time
 
-from cyclekeras.metrics.linking import linking_scores, read_enriched
+from cyclekeras.graph_text.scores.linking import linking_scores, read_enriched
 
 for split in ("dev", "test"):
     marked = read_enriched(sys.argv[1], split)

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from absl import app, flags
 
-from cyclekeras.data.webnlg import load_webnlg, unpair
+from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 
 _MODELS = flags.DEFINE_list("models", ["cygen", "cycle-cvae", "graph-text"], "What to train.")
 _ROWS = flags.DEFINE_integer("rows", 1_000_000, "Table rows at the smaller size.")

@@ -11,9 +11,9 @@ import keras
 import numpy as np
 
 import cyclekeras as ck
-from cyclekeras.data.arrays import Array
-from cyclekeras.data.digit_tiles import digit_tiles
-from cyclekeras.models.cycle_preset import DIGIT_TILES
+from cyclekeras.cycle_cvae.digit_tiles.data import digit_tiles
+from cyclekeras.cycle_cvae.preset import DIGIT_TILES
+from cyclekeras.io.arrays import Array
 from timing import clocks, options
 from timing.stored import Stored
 

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 import cyclekeras as ck
-from cyclekeras.models.graph_text_preset import PAPER
+from cyclekeras.graph_text.preset import PAPER
 from timing import clocks, graph_text
 
 DEV_ROWS = 1642

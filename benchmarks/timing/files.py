@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 import cyclekeras as ck
-from cyclekeras.data.counting import learn_vocabulary
-from cyclekeras.data.piles import Pile
+from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
+from cyclekeras.graph_text.preprocessing.encoded_corpus import Pile
 from timing import clocks
 
 TEXTS = (300, 3000)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 import cyclekeras as ck
-from cyclekeras.data.chunks import encode_graphs
-from cyclekeras.data.corpus import Entry, Graph, Text
-from cyclekeras.data.counting import learn_vocabulary
-from cyclekeras.data.kit import pad_rows
+from cyclekeras.graph_text.corpus import Entry, Graph, Text
+from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs
+from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
+from cyclekeras.graph_text.preprocessing.string_ops import pad_rows
 from timing import clocks, options
 from timing.files import write_lines
 from timing.stored import Stored

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import cyclekeras as ck
-from cyclekeras.data.arrays import Array
-from cyclekeras.models.latent_presets import MODELS
+from cyclekeras.cygen.preset import MODELS
+from cyclekeras.io.arrays import Array
 from cyclekeras.samplers.sampler import METHODS
 from timing import clocks, options
 from timing.stored import Stored

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from cyclekeras.cli.flags import Flags, with_settings
-from cyclekeras.data.conditional_tables import NamedTable, read_conditional_table
 from cyclekeras.errors import InputError
+from cyclekeras.io.conditional_tables import NamedTable, read_conditional_table
 from cyclekeras.theory.precision import conditional_table
 from cyclekeras.theory.supports_picture import draw_supports
 from cyclekeras.theory.tables import Support, Witness, check_tables

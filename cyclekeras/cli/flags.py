@@ -10,8 +10,8 @@ from absl import flags
 from cyclekeras.errors import InputError
 
 if TYPE_CHECKING:
-    from cyclekeras.training.budget import Budget
-    from cyclekeras.training.run import Run
+    from cyclekeras.training.runs.budget import Budget
+    from cyclekeras.training.runs.run import Run
 
 Flags = flags.FlagValues
 Preset = TypeVar("Preset")
@@ -73,7 +73,7 @@ def define_flags() -> Flags:
 
 def budget_from(values: Flags, **default: Any) -> "Budget":
     """The budget that the flags give, or else `default`, such as `minutes=20`."""
-    from cyclekeras.training.budget import Budget
+    from cyclekeras.training.runs.budget import Budget
 
     given = {name: values[name].value for name in ("epochs", "steps", "minutes")}
     given = {name: value for name, value in given.items() if value is not None}
@@ -82,7 +82,7 @@ def budget_from(values: Flags, **default: Any) -> "Budget":
 
 def run_from(values: Flags) -> "Run":
     """The run that `train` writes, with what the flags allow it to do."""
-    from cyclekeras.training.run import Run
+    from cyclekeras.training.runs.run import Run
 
     chosen = [name for name in values if values[name].present]
     chosen += [assignment.partition("=")[0] for assignment in values.set]

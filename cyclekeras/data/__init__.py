@@ -1,15 +1,15 @@
 """Readers, data sets and batching. None of it needs Keras."""
 
-from cyclekeras.data.array_shards import read_array_shards
-from cyclekeras.data.arrays import read_array, write_array
-from cyclekeras.data.corpus import Entry, Text
-from cyclekeras.data.corpus_files import read_graphs, read_pairs, read_texts
-from cyclekeras.data.corpus_shards import read_corpus_shards
-from cyclekeras.data.graph_tensors import read_graph_tensors
-from cyclekeras.data.streams import Stream
-from cyclekeras.data.toy_corpus import toy_corpus
-from cyclekeras.data.toys import eight_gaussians, pinwheel
-from cyclekeras.data.webnlg import load_webnlg, unpair
+from cyclekeras.datasets.toys import eight_gaussians, pinwheel
+from cyclekeras.graph_text.corpus import Entry, Text
+from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
+from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
+from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
+from cyclekeras.graph_text.files.shards import read_corpus_shards
+from cyclekeras.graph_text.tfgnn.graph_tensors import read_graph_tensors
+from cyclekeras.io.array_shards import read_array_shards
+from cyclekeras.io.arrays import read_array, write_array
+from cyclekeras.io.streams import Stream
 
 __all__ = [
     "Entry",

@@ -1,8 +1,10 @@
 """Scores and pictures."""
 
-from cyclekeras.metrics.digit_tiles import score_digit_tiles
-from cyclekeras.metrics.frechet import fid, frechet_distance
-from cyclekeras.metrics.graph_text import (
+from cyclekeras.cycle_cvae.digit_tiles.scores import score_digit_tiles
+from cyclekeras.cygen.scores.frechet import fid, frechet_distance
+from cyclekeras.cygen.scores.latent_accuracy import latent_accuracy
+from cyclekeras.cygen.scores.two_sample import mode_shares, nearest_neighbour_accuracy
+from cyclekeras.graph_text.scores.evaluation import (
     entity_coverage,
     graph_text_scores,
     linked_entity_coverage,
@@ -10,9 +12,13 @@ from cyclekeras.metrics.graph_text import (
     triple_macro_f1,
     variation_edit_distance,
 )
-from cyclekeras.metrics.latent_accuracy import latent_accuracy
-from cyclekeras.metrics.text_overlap import challenge_bleu, chrf_plus_plus, cider, meteor, rouge_l
-from cyclekeras.metrics.two_sample import mode_shares, nearest_neighbour_accuracy
+from cyclekeras.graph_text.scores.text_overlap import (
+    challenge_bleu,
+    chrf_plus_plus,
+    cider,
+    meteor,
+    rouge_l,
+)
 
 __all__ = [
     "challenge_bleu",

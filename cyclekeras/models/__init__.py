@@ -1,22 +1,22 @@
 """The models and their presets."""
 
-from cyclekeras.models.adversarial import BiGAN, GibbsNet
-from cyclekeras.models.affine_cycle_cvae import AffineCycleCVAE
-from cyclekeras.models.cycle_base import CycleBase
-from cyclekeras.models.cycle_cvae import CycleCVAE
-from cyclekeras.models.cycle_preset import CyclePreset
-from cyclekeras.models.cygen import CyGen
-from cyclekeras.models.dae import DAE
-from cyclekeras.models.graph_text import GraphText
-from cyclekeras.models.graph_text_preset import GraphTextPreset
-from cyclekeras.models.latent_presets import LatentPreset
-from cyclekeras.models.rule_based import RuleBased
-from cyclekeras.models.t5_checkpoints import load_t5
-from cyclekeras.models.t5_graph_text import T5GraphText
-from cyclekeras.models.t5_preset import T5Preset
-from cyclekeras.models.translator import RoundTrip
-from cyclekeras.models.umt import UMT
-from cyclekeras.models.vae import VAE
+from cyclekeras.cycle_cvae.affine.model import AffineCycleCVAE
+from cyclekeras.cycle_cvae.base import CycleBase
+from cyclekeras.cycle_cvae.model import CycleCVAE
+from cyclekeras.cycle_cvae.preset import CyclePreset
+from cyclekeras.cygen.baselines.adversarial import BiGAN, GibbsNet
+from cyclekeras.cygen.baselines.dae import DAE
+from cyclekeras.cygen.baselines.vae import VAE
+from cyclekeras.cygen.model import CyGen
+from cyclekeras.cygen.preset import LatentPreset
+from cyclekeras.graph_text.baselines.rule_based import RuleBased
+from cyclekeras.graph_text.baselines.umt import UMT
+from cyclekeras.graph_text.model import GraphText
+from cyclekeras.graph_text.preset import GraphTextPreset
+from cyclekeras.graph_text.t5.checkpoints import load_t5
+from cyclekeras.graph_text.t5.model import T5GraphText
+from cyclekeras.graph_text.t5.preset import T5Preset
+from cyclekeras.graph_text.translator import RoundTrip
 
 __all__ = [
     "DAE",

@@ -11,8 +11,8 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, grad, split_seed, vjp
 from cyclekeras.backend.noise import draw, normal_like
-from cyclekeras.layers.sylvester_distribution import SylvesterDistribution
-from cyclekeras.objectives.compatibility import ConditionalFunction
+from cyclekeras.cygen.flow.distribution import SylvesterDistribution
+from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
 from cyclekeras.samplers.driver import Kernel, State
 
 

@@ -4,8 +4,8 @@ import dataclasses
 from typing import Any
 
 from cyclekeras.backend import Seed, register
+from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
 from cyclekeras.errors import InputError
-from cyclekeras.objectives.compatibility import ConditionalFunction
 from cyclekeras.samplers.driver import Chains, State, run_chains
 from cyclekeras.samplers.gibbs import gibbs
 from cyclekeras.samplers.langevin import langevin_x, langevin_z

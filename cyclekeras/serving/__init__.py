@@ -8,7 +8,8 @@ import keras
 from cyclekeras.training.model import Model
 
 if keras.backend.backend() == "tensorflow":
-    from cyclekeras.serving import graph_text, saved_model  # noqa: F401 - they register writers
+    from cyclekeras.graph_text.export import signatures as graph_text
+    from cyclekeras.serving import saved_model
 
 __all__ = ["export_next_version"]
 

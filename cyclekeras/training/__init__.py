@@ -1,12 +1,12 @@
 """The base model, its schedules and callbacks, and run folders."""
 
-from cyclekeras.training.budget import Budget
-from cyclekeras.training.checkpoint import Checkpoint
-from cyclekeras.training.compatibility_monitor import CompatibilityMonitor
+from cyclekeras.training.callbacks.checkpoint import Checkpoint
+from cyclekeras.training.callbacks.compatibility_monitor import CompatibilityMonitor
+from cyclekeras.training.callbacks.pace import Pace
 from cyclekeras.training.export import Endpoint
 from cyclekeras.training.model import Model
-from cyclekeras.training.pace import Pace
-from cyclekeras.training.run import Run
+from cyclekeras.training.runs.budget import Budget
+from cyclekeras.training.runs.run import Run
 from cyclekeras.training.schedule import Schedule
 
 __all__ = [

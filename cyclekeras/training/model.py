@@ -11,9 +11,9 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import Configurable, Place, Seed, Tensor, Trainer, as_seed
-from cyclekeras.training.checkpoint import Saver
+from cyclekeras.training.callbacks.checkpoint import Saver
+from cyclekeras.training.callbacks.pace import UNKNOWN_LENGTH_STEPS, Pace
 from cyclekeras.training.export import Endpoint, write_saved_model
-from cyclekeras.training.pace import UNKNOWN_LENGTH_STEPS, Pace
 from cyclekeras.training.schedule import Schedule, value_at
 from cyclekeras.training.storage import FORMAT_VERSION, pop_format
 

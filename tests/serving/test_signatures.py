@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 
 import cyclekeras as ck
-from cyclekeras.data.arrays import Array
-from cyclekeras.data.kit import pad_rows
-from cyclekeras.models.cycle_preset import CyclePreset
-from cyclekeras.models.latent_presets import LatentPreset
+from cyclekeras.cycle_cvae.preset import CyclePreset
+from cyclekeras.cygen.preset import LatentPreset
+from cyclekeras.graph_text.preprocessing.string_ops import pad_rows
+from cyclekeras.io.arrays import Array
 
 tf = pytest.importorskip("tensorflow")
 PredictionLog = pytest.importorskip("tensorflow_serving.apis.prediction_log_pb2").PredictionLog

@@ -32,11 +32,11 @@ else:
 
 import cyclekeras as ck  # noqa: E402
 from cyclekeras.backend.noise import normal_like  # noqa: E402
-from cyclekeras.data.arrays import Array  # noqa: E402
-from cyclekeras.data.toy_corpus import toy_corpus  # noqa: E402
-from cyclekeras.data.webnlg import unpair  # noqa: E402
-from cyclekeras.models.cycle_preset import CyclePreset  # noqa: E402
-from cyclekeras.models.latent_presets import LatentPreset  # noqa: E402
+from cyclekeras.cycle_cvae.preset import CyclePreset  # noqa: E402
+from cyclekeras.cygen.preset import LatentPreset  # noqa: E402
+from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus  # noqa: E402
+from cyclekeras.graph_text.datasets.webnlg import unpair  # noqa: E402
+from cyclekeras.io.arrays import Array  # noqa: E402
 from tests.training.noisy import Noisy, X, endless, flat_weights, noisy  # noqa: E402
 
 QUIET = {"shuffle": False, "verbose": 0}

@@ -7,7 +7,7 @@ import pytest
 
 from cyclekeras.errors import InputError
 from cyclekeras.training import Checkpoint
-from cyclekeras.training.checkpoint import Saver
+from cyclekeras.training.callbacks.checkpoint import Saver
 from tests.training.noisy import X, endless, flat_weights, noisy
 
 pytestmark = pytest.mark.core
@@ -76,7 +76,8 @@ def test_sigterm_saves_first_and_another_fit_is_refused(tmp_path):
 def test_slow_saves_are_spaced_out(tmp_path, monkeypatch, saving_seconds, saves):
     clock, saver = [0.0], Saver(tmp_path)
     monkeypatch.setattr(
-        "cyclekeras.training.checkpoint.time", type("Clock", (), {"monotonic": lambda: sum(clock)})
+        "cyclekeras.training.callbacks.checkpoint.time",
+        type("Clock", (), {"monotonic": lambda: sum(clock)}),
     )
     saver.files.save = lambda model: clock.append(saving_seconds)
     tick = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_, **__: clock.append(1.25))

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from cyclekeras.backend import tfd
-from cyclekeras.training.compatibility_monitor import CompatibilityMonitor
+from cyclekeras.training.callbacks.compatibility_monitor import CompatibilityMonitor
 
 
 @pytest.mark.core

@@ -4,8 +4,8 @@ import re
 import numpy as np
 import pytest
 
-from cyclekeras.data.toy_corpus import toy_corpus
-from cyclekeras.data.webnlg import unpair
+from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
+from cyclekeras.graph_text.datasets.webnlg import unpair
 from cyclekeras.training import Run
 from tests.training.cluster import python
 from tests.training.killed_runs import KILLS

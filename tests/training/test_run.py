@@ -26,7 +26,7 @@ def train(run, crash=None, steps=STEPS, batches=endless, build=noisy, **changes)
     budget = Budget(steps=steps)
     model = run.start(SETTINGS | changes, budget, build)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cyclekeras.training.recorder._LOOK_SECONDS", 0)
+        patch.setattr("cyclekeras.training.callbacks.recorder._LOOK_SECONDS", 0)
         if crash is not None:
             patch.setattr("cyclekeras.training.Pace.on_train_batch_end", crash)
         run.fit(model, batches(), budget, steps_per_epoch=4)

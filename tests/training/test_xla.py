@@ -2,11 +2,11 @@ import keras
 import pytest
 
 import cyclekeras as ck
-from cyclekeras.data.arrays import Array
-from cyclekeras.data.toy_corpus import toy_corpus
-from cyclekeras.data.webnlg import unpair
-from cyclekeras.models.cycle_preset import CyclePreset
-from cyclekeras.models.latent_presets import MODELS, LatentPreset
+from cyclekeras.cycle_cvae.preset import CyclePreset
+from cyclekeras.cygen.preset import MODELS, LatentPreset
+from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
+from cyclekeras.graph_text.datasets.webnlg import unpair
+from cyclekeras.io.arrays import Array
 from tests.training.cluster import python
 from tests.training.noisy import X, noisy
 
@@ -14,11 +14,11 @@ tf = pytest.importorskip("tensorflow")
 
 COUNTED = """
 import json, keras, numpy as np, cyclekeras as ck
-from cyclekeras.data.arrays import Array
-from cyclekeras.data.toy_corpus import toy_corpus
-from cyclekeras.data.webnlg import unpair
-from cyclekeras.models.cycle_preset import CyclePreset
-from cyclekeras.models.latent_presets import LatentPreset
+from cyclekeras.io.arrays import Array
+from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
+from cyclekeras.graph_text.datasets.webnlg import unpair
+from cyclekeras.cycle_cvae.preset import CyclePreset
+from cyclekeras.cygen.preset import LatentPreset
 
 x = np.random.default_rng(0).normal(size=(50, 3))
 model, data = {}

@@ -1,0 +1,1 @@
+"""Layers that map a tensor to a distribution, and the two cycles that they make."""

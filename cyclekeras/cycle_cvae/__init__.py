@@ -1,0 +1,1 @@
+"""CycleCVAE between two unpaired arrays."""

@@ -1,0 +1,1 @@
+"""The affine case, whose optimum is known."""

@@ -1,0 +1,193 @@
+"""The commands of CycleCVAE and CycleBase."""
+
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
+from cyclekeras.conditionals.column_scaling import ColumnScaling
+from cyclekeras.cycle_cvae.base import CycleBase
+from cyclekeras.cycle_cvae.digit_tiles.data import digit_tiles
+from cyclekeras.cycle_cvae.model import CycleCVAE
+from cyclekeras.cycle_cvae.preset import DIGIT_TILES, DIGIT_TILES_STEPS, CyclePreset
+from cyclekeras.cycle_cvae.scores import (
+    compare_with_base,
+    count_active,
+    save_pictures,
+    tile_scores,
+    training_scores,
+)
+from cyclekeras.errors import InputError, located
+from cyclekeras.io.array_shards import ArraySpool, read_array_shards, read_y_shards
+from cyclekeras.io.arrays import Array, check_output, checked_rows, read_array, write_array
+from cyclekeras.io.streams import Stream, is_pattern
+from cyclekeras.io.targets import class_indices, class_names, read_y
+from cyclekeras.training.runs.budget import Budget
+from cyclekeras.training.runs.run import Run
+from cyclekeras.training.runs.settings import fingerprint
+
+TILES = "digit-tiles"
+DEFAULT_STEPS = 4000
+_DEMO_STEPS = 2500
+
+
+class Sides(NamedTuple):
+    """Two unpaired collections. For labels, `y` holds indices and `y_form` the classes' names.
+
+    With `spools`, which hold all the rows, `x` and `y` are samples.
+    """
+
+    x: Array
+    y: np.ndarray
+    y_form: Array | list[str]
+    spools: tuple[ArraySpool, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(*self.spools or (self.x.values, self.y))
+
+
+def train(name: str, flags: Flags) -> dict[str, Any]:
+    if flags.data is None and flags.x is not None and flags.y is not None:
+        source = {side: str(Path(getattr(flags, side)).absolute()) for side in "xy"}
+        preset, steps = CyclePreset(), DEFAULT_STEPS
+    elif flags.data == TILES and flags.x is None and flags.y is None:
+        source, preset, steps = {"data": TILES}, DIGIT_TILES, DIGIT_TILES_STEPS
+    else:
+        raise InputError(f"{name} trains on --data {TILES}, or on --x FILE with --y FILE")
+    budget = budget_from(flags, steps=steps)
+    return _train(run_from(flags), source, with_settings(preset, flags), budget, flags.seed)
+
+
+def demo(out: Path) -> dict[str, Any]:
+    run = Run(out / TILES, overwrite=True)
+    scores = _train(run, {"data": TILES}, DIGIT_TILES, Budget(steps=_DEMO_STEPS), seed=0)
+    return {**scores, "picture": str(run.folder / "samples.png")}
+
+
+def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
+    settings = run.settings
+    model, sides = run.load(), _read(settings, settings["preset"]["y_kind"])
+    if sides.fingerprint != settings["fingerprint"]:
+        raise InputError("the files that this run was trained on have changed", run.folder)
+    model.compile()
+    return _scores(model, sides, settings, flags.seed)
+
+
+def sample(run: Run, flags: Flags) -> dict[str, Any]:
+    out, model = check_output(flags.out), run.load()
+    given = None
+    if flags.given is not None and model.has_labels:
+        given = np.asarray(read_y(flags.given, "labels", model.class_names))
+        y = class_indices(given, model.class_names, flags.given)
+    elif flags.given is not None:
+        y = _rows(flags.given, "y", model.y_given_x.event_shape, model.y_scaling)
+        given = np.arange(1, len(y) + 1)
+    elif model.has_labels:
+        shares = np.array(run.settings["label_counts"]) / sum(run.settings["label_counts"])
+        y = np.random.default_rng(flags.seed).choice(len(shares), flags.count, p=shares)
+    else:
+        raise InputError(
+            "was trained on values of y; name the ones to use with --given", run.folder
+        )
+    # A table needs the decoder's noise to have the right spread; a picture is better without.
+    noise = len(model.decoder.event_shape) == 1
+    x = model.sample(y, 1 if given is None else flags.count, flags.seed, noise)
+    x = x[:, 0] if given is None else x
+    write_array(out, x, model.x_scaling and model.x_scaling.columns, given)
+    return {"out": str(out), "shape": list(x.shape)}
+
+
+def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
+    """Write z for each row. A table also gets the row's y."""
+    out, model = check_output(flags.out), run.load()
+    x = _rows(file, "x", model.decoder.event_shape, model.x_scaling)
+    z = model.encode(x) if isinstance(model, CycleCVAE) else np.zeros((len(x), 0))
+    columns = [f"z{index + 1}" for index in range(z.shape[1])]
+    if out.suffix.lower() == ".npy":
+        if not columns:
+            raise InputError("CycleBase has no z; write a .csv to get the y of each row", out)
+        write_array(out, z)
+    elif model.has_labels:
+        write_array(out, z[:, None], columns, np.array(model.class_names)[model.infer(x)], "y")
+    else:
+        y = model.infer(x).reshape(len(x), -1)
+        names = model.y_scaling and model.y_scaling.columns
+        columns += names or [f"y{index + 1}" for index in range(y.shape[1])]
+        write_array(out, np.hstack([z, y]), columns)
+    return {"out": str(out), "rows": len(x), "latent_size": z.shape[1]}
+
+
+def _train(
+    run: Run, source: dict[str, str], preset: CyclePreset, budget: Budget, seed: int
+) -> dict[str, Any]:
+    sides = _read(source, preset.y_kind)
+    settings: dict[str, Any] = {"model": "cycle-cvae", **source, "seed": seed}
+    settings |= {"preset": vars(preset), "fingerprint": sides.fingerprint}
+    settings["columns"] = [sides.x.columns, getattr(sides.y_form, "columns", sides.y_form)]
+    if isinstance(sides.y_form, list):
+        settings["label_counts"] = np.bincount(sides.y).tolist()
+    model: Any = run.start(settings, budget, lambda: preset.build(sides.x, sides.y_form, seed))
+    sizes = [len(spool) for spool in sides.spools] or [len(sides.x), len(sides.y)]
+    steps = math.ceil(max(sizes) / preset.batch_size)
+    compared = "data" in source and preset.latent_size > 0
+    batches = _batches(model, sides, preset.batch_size, seed)
+    run.fit(model, batches, budget, steps, reserve_seconds=20 if compared else 8)
+    run.finish(model)
+
+    scores = _scores(model, sides, settings, seed)
+    save_pictures(model, sides.x.values, sides.y, seed, run.folder)
+    if compared:
+        scores["cycle_base"] = compare_with_base(model, preset, seed, run.folder)
+    return run.record_metrics(scores)
+
+
+def _batches(model: CycleBase, sides: Sides, size: int, seed: int) -> Iterable[Any]:
+    def of_windows(x: Array, y: Array, seed: int) -> Iterator[Any]:
+        rows = y.values if y.labels is None else class_indices(y.labels, model.class_names or [])
+        return model.batches(x.values, rows, size, seed=seed).endless()
+
+    if sides.spools:
+        return Stream(sides.spools, size, of_windows, seed)
+    return model.batches(sides.x.values, sides.y, size, seed=seed).endless()
+
+
+def _read(source: dict[str, Any], y_kind: str) -> Sides:
+    if "data" in source:
+        pictures, labels = digit_tiles()
+        return Sides(Array(pictures), labels, [str(label) for label in labels])
+    x: Array
+    y: Array | np.ndarray
+    spools: tuple[ArraySpool, ...] = ()
+    if is_pattern(source["x"]) or is_pattern(source["y"]):
+        spools = read_array_shards(source["x"]), read_y_shards(source["y"], y_kind)
+        x, sample = (spool.split()[0] for spool in spools)
+        y = sample if sample.labels is None else sample.labels
+    else:
+        x, y = read_array(source["x"]), read_y(source["y"], y_kind)
+    for side, rows in (("x", x), ("y", y)):
+        if len(rows) < 2:
+            raise InputError("one row is too few to learn from", source[side])
+    if isinstance(y, Array):
+        return Sides(x, y.values, y, spools)
+    classes = class_names(y)
+    if len(classes) < 2:
+        raise InputError("needs at least two different labels", source["y"])
+    return Sides(x, class_indices(y, classes), classes, spools)
+
+
+def _rows(
+    path: str, name: str, shape: tuple[int, ...], scaling: ColumnScaling | None
+) -> np.ndarray:
+    values = read_array(path, columns=scaling.columns if scaling else None).values
+    with located(path):
+        return checked_rows(values, name, shape)
+
+
+def _scores(model: CycleBase, sides: Sides, settings: dict[str, Any], seed: int) -> dict[str, Any]:
+    x = sides.x.values
+    scores = tile_scores(model, seed) if "data" in settings else training_scores(model, x, sides.y)
+    return scores | count_active(model, x, seed)

@@ -1,0 +1,1 @@
+"""CyGen, a generative model with no prior, and its baselines."""

@@ -1,0 +1,1 @@
+"""What CyGen is compared with: VAE, DAE, BiGAN and GibbsNet."""

@@ -1,0 +1,1 @@
+"""Losses, as pure functions of two conditionals and a seed."""

@@ -1,0 +1,139 @@
+"""How far two conditionals are from sharing a joint distribution.
+
+p(x|z) and q(z|x) share one when their ratio splits into a(x) b(z), that is, when the mixed second
+derivative of r = log p(x|z) - log q(z|x) vanishes. The loss is its squared Frobenius norm.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple, get_args
+
+import keras
+import numpy as np
+from keras import ops
+
+from cyclekeras.backend import Distribution, Seed, Tensor, grad, split_seed, vjp
+from cyclekeras.backend.noise import normal_like
+from cyclekeras.cygen.flow.distribution import SylvesterDistribution
+
+ConditionalFunction = Callable[[Tensor], Distribution]
+Form = Literal["exact", "probe_x", "probe_z", "base_noise"]
+FORMS: tuple[Form, ...] = get_args(Form)
+
+
+class Compatibility(NamedTuple):
+    """The loss of each row, with q(z|x), the z at which it was taken, and log p(x|z) there."""
+
+    loss: Tensor
+    posterior: Distribution
+    z: Tensor
+    log_likelihood: Tensor
+
+
+def compatibility_loss(
+    decoder: ConditionalFunction,
+    encoder: ConditionalFunction,
+    x: Tensor,
+    seed: Seed,
+    form: Form = "probe_x",
+) -> Tensor:
+    """|| d2 r / dx dz ||^2 for each row of x, at one draw z ~ q(z|x). It can be differentiated.
+
+    Args:
+        decoder: z -> p(x|z): a conditional layer, or any function that returns a distribution.
+        encoder: x -> q(z|x), continuous and reparameterised. In both, no row may affect another.
+        form: "exact" takes a pass for each coordinate of the smaller side. "probe_x" and
+            "probe_z" are Hutchinson's unbiased estimates in one pass, with random signs on that
+            side. "base_noise" is "probe_x" differentiated by the encoder's noise instead of z:
+            another value with the same zeros, cheaper for a flow, and free of the scale of z.
+    """
+    return compatibility(decoder, encoder, x, seed, form).loss
+
+
+def compatibility(
+    decoder: ConditionalFunction,
+    encoder: ConditionalFunction,
+    x: Tensor,
+    seed: Seed,
+    form: Form = "probe_x",
+) -> Compatibility:
+    """`compatibility_loss`, with the by-products that save a likelihood term its own pass."""
+    if form not in FORMS:
+        raise ValueError(f"The form must be one of {', '.join(FORMS)}, not {form!r}.")
+    x = ops.convert_to_tensor(x)
+    draw_seed, probe_seed = split_seed(seed)
+    posterior = encoder(x)
+    x = ops.cast(x, keras.backend.standardize_dtype(posterior.dtype))
+    side = _flow_side if isinstance(posterior, SylvesterDistribution) else _plain_side
+    posterior, z, mixed_derivative = side(encoder, posterior, x, draw_seed, form == "base_noise")
+
+    def log_likelihood_and_score(z: Tensor) -> tuple[Tensor, Tensor]:
+        log_likelihood, pull_back = vjp(decoder(z).log_prob, x)
+        return log_likelihood, pull_back(ops.ones_like(log_likelihood))[0]
+
+    (log_likelihood, _), pull_back = vjp(log_likelihood_and_score, z)
+
+    def along_x(probe: Tensor) -> Tensor:
+        return mixed_derivative(probe, pull_back((ops.zeros_like(log_likelihood), probe))[0])
+
+    if form == "probe_z" or (form == "exact" and _size(z) < _size(x)):
+        # The product from the other side is the transpose of this linear map.
+        transpose = vjp(along_x, ops.zeros_like(x))[1]
+        product, like = (lambda probe: transpose(probe)[0]), z
+    else:
+        product, like = along_x, x
+    probes = _basis(like) if form == "exact" else [_signs(like, probe_seed)]
+    squares = (ops.reshape(ops.square(product(probe)), (ops.shape(x)[0], -1)) for probe in probes)
+    loss = sum(ops.sum(square, axis=-1) for square in squares)
+    return Compatibility(loss, posterior, z, log_likelihood)
+
+
+# Each side returns q(z|x), a draw z, and a function that takes a probe v and the decoder's part
+# d/dz (v . d/dx log p) to d/dz (v . dr/dx), or with `by_noise` to the derivative by the noise.
+_MixedDerivative = Callable[[Tensor, Tensor], Tensor]
+
+
+def _plain_side(
+    encoder: ConditionalFunction, posterior: Distribution, x: Tensor, seed: Seed, by_noise: bool
+) -> tuple[Distribution, Tensor, _MixedDerivative]:
+    z = posterior.sample(seed=seed)
+    pull_back = vjp(lambda z: grad(lambda x: encoder(x).log_prob(z))(x), z)[1]
+
+    def mixed_derivative(probe: Tensor, of_decoder: Tensor) -> Tensor:
+        difference = of_decoder - pull_back(probe)[0]
+        # The noise of a plain encoder is z in units of its standard deviations.
+        return difference * posterior.stddev() if by_noise else difference
+
+    return posterior, z, mixed_derivative
+
+
+def _flow_side(
+    encoder: ConditionalFunction, posterior: Distribution, x: Tensor, seed: Seed, by_noise: bool
+) -> tuple[Distribution, Tensor, _MixedDerivative]:
+    """Never inverts the flow, and nests no reverse pass but the one that gives the result."""
+    noise = posterior.noise(seed)
+    coefficients, pull_back = vjp(lambda x: encoder(x).coefficients, x)
+    flow = SylvesterDistribution(coefficients)
+    # Transposing the pull-back carries a change of x forward to the coefficients.
+    zeros = keras.tree.map_structure(ops.zeros_like, coefficients)
+    push_forward = vjp(lambda cotangent: pull_back(cotangent)[0], zeros)[1]
+
+    def mixed_derivative(probe: Tensor, of_decoder: Tensor) -> Tensor:
+        (change,) = push_forward(probe)
+        gradient = flow.mixed_gradient(noise, change, of_decoder)
+        return gradient if by_noise else flow.latent_gradient(noise, gradient)
+
+    return flow, flow.transform(noise[None])[0], mixed_derivative
+
+
+def _size(rows: Tensor) -> int:
+    return math.prod(rows.shape[1:])
+
+
+def _basis(like: Tensor) -> list[Tensor]:
+    units = np.eye(_size(like), dtype=ops.dtype(like)).reshape(-1, *like.shape[1:])
+    return [ops.zeros_like(like) + unit for unit in units]
+
+
+def _signs(like: Tensor, seed: Seed) -> Tensor:
+    return 2 * ops.cast(normal_like(like, seed) > 0, like.dtype) - 1

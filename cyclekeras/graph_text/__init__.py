@@ -1,0 +1,1 @@
+"""CycleCVAE between knowledge graphs and text."""

@@ -1,0 +1,1 @@
+"""What `GraphText` is compared with: RuleBased and UMT."""

@@ -1,0 +1,42 @@
+"""The baseline that learns nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+
+from cyclekeras.backend import register
+from cyclekeras.errors import InputError
+from cyclekeras.graph_text.corpus import Graph, as_graph
+from cyclekeras.graph_text.preprocessing.string_ops import Kit
+from cyclekeras.graph_text.preprocessing.tokens import spell_entities, spell_relations
+
+
+@register
+class RuleBased(keras.Model):
+    """Writes each triple's words in order, joined by "and" (Schmitt et al. 2020)."""
+
+    def __init__(self, name: str = "rule_based", **kwargs: Any) -> None:
+        super().__init__(name=name, **kwargs)
+        self.built = True
+
+    def verbalize(
+        self, graphs: Sequence[Any], variations: int = 1, seed: int = 0, distinct: bool = True
+    ) -> list[list[str]]:
+        """As `GraphText.verbalize`, but there is only one way to write a graph."""
+        return [[text] * variations for text in self.predict(graphs)]
+
+    def predict(self, x: Sequence[Any], **_: Any) -> list[str]:
+        """The text for each graph."""
+        return [_write(as_graph(graph)) for graph in x]
+
+    def export(self, *args: Any, **kwargs: Any) -> None:
+        raise InputError("RuleBased is a baseline for comparison, and cannot be exported")
+
+
+def _write(graph: Graph) -> str:
+    kit = Kit()
+    parts = kit.strings(graph).reshape(-1, 3)
+    parts[:, ::2] = spell_entities(kit, parts[:, ::2])
+    parts[:, 1] = spell_relations(kit, parts[:, 1])
+    return " and ".join(map(" ".join, parts))

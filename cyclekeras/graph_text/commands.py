@@ -1,0 +1,163 @@
+"""The commands of the graph and text model."""
+
+import itertools
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
+from cyclekeras.errors import InputError
+from cyclekeras.graph_text.baselines.rule_based import RuleBased
+from cyclekeras.graph_text.corpus import Entry, Graph
+from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
+from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
+from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
+from cyclekeras.graph_text.files.shards import read_shards_or_file
+from cyclekeras.graph_text.model import GraphText
+from cyclekeras.graph_text.preset import GraphTextPreset
+from cyclekeras.graph_text.runs import Corpus, fit, fit_baseline, read_corpus
+from cyclekeras.graph_text.scores.evaluation import (
+    graph_text_scores,
+    paired_scores,
+    read_back,
+    unpaired_scores,
+    variations,
+)
+from cyclekeras.graph_text.t5.model import T5GraphText
+from cyclekeras.graph_text.t5.preset import T5Preset
+from cyclekeras.training.runs.budget import Budget
+from cyclekeras.training.runs.run import Run
+
+_SCORED_GRAPHS = 500
+_VARIED_BY_T5 = 100
+_EXAMPLES = 6
+_DEFAULT_EPOCHS = {"lstm": 20, "t5": 4}
+_DEFAULT_STEPS = (600, 20_000)
+_DEMO_STEPS = 800
+
+
+def train(name: str, flags: Flags) -> dict[str, Any]:
+    """Train on WebNLG or on the user's files, and score the result."""
+    if flags.baseline and any(flags[f].present for f in ("generator", "graph_encoder", "set")):
+        raise InputError("--baseline takes no --generator, --graph_encoder or --set")
+    kind = T5Preset if flags.generator == "t5" else GraphTextPreset
+    preset = with_settings(kind(graph_encoder=flags.graph_encoder), flags)
+    corpus = read_corpus(flags)
+    steps = _DEFAULT_EPOCHS[flags.generator] * corpus.epoch_steps(preset.batch_size)
+    budget = budget_from(flags, steps=min(max(steps, _DEFAULT_STEPS[0]), _DEFAULT_STEPS[1]))
+    run = run_from(flags)
+    if flags.baseline:
+        model = fit_baseline(run, corpus, flags.baseline, budget, flags.seed)
+    else:
+        model = fit(run, corpus, preset, budget, flags.seed)
+    graphs = corpus.graphs or [entry.graph for entry in corpus.pairs]
+    if flags.data:
+        scores = _score(model, load_webnlg("dev"), "WebNLG 2017 dev", flags, draws=0)
+    else:
+        scores = _score_round_trip(model, graphs)
+    shown = {} if flags.baseline else {"examples": _examples(model, _spread(graphs, _EXAMPLES))}
+    run.record_metrics(scores | shown)
+    return scores
+
+
+def verbalize(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
+    """One line for each graph."""
+    graphs, model = read_graphs(path), run.load()
+    if not flags.faithful:
+        return [{"texts": texts} for texts in model.verbalize(graphs, flags.variations, flags.seed)]
+    if not isinstance(model, GraphText):
+        raise InputError("holds a baseline, which cannot rank its texts", run.folder)
+    fields = {"texts": "text"} | {name: name for name in ("faithfulness", "dropped", "invented")}
+    return [
+        {key: [getattr(trip, field) for trip in trips] for key, field in fields.items()}
+        for trips in model.rank(graphs, flags.variations, flags.seed)
+    ]
+
+
+def extract(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
+    """One line for each text."""
+    texts, model = read_texts(path), run.load()
+    if isinstance(model, RuleBased):
+        raise InputError("holds RuleBased, which only verbalises", run.folder)
+    return [{"triples": triples} for triples in model.extract(texts)]
+
+
+def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
+    """Score on `--pairs`, on a split of WebNLG, or else by round trips of the training graphs."""
+    if flags.pairs:
+        entries = read_pairs(flags.pairs)
+        return _score(run.load(), entries, flags.pairs, flags) | {"scored_on": flags.pairs}
+    if run.settings.get("data") == "webnlg" or flags["split"].present:
+        return _score(run.load(), load_webnlg(flags.split), f"WebNLG 2017 {flags.split}", flags)
+    if "graphs" not in run.settings:
+        raise InputError("was not trained on a graph file; give --pairs to score it on", run.folder)
+    graphs, model = read_shards_or_file(run.settings["graphs"], read_graphs), run.load()
+    count = variations(model, _spread(graphs, _varied(model)), seed=flags.seed)
+    return _score_round_trip(model, graphs) | {"variations_in_10_draws": round(count, 2)}
+
+
+def demo(out: Path) -> dict[str, Any]:
+    """Train on a generated corpus, and show both directions on entries that training never saw."""
+    entries = toy_corpus(2000)
+    texts, graphs = unpair(entries, halves=True)
+    preset = GraphTextPreset(width=48, latent=4, learning_rate=6e-3)
+    run = Run(out / "graph-text", overwrite=True)  # A second demo replaces the first.
+    model = fit(
+        run, Corpus(texts, graphs, [], {"data": "generated"}), preset, Budget(steps=_DEMO_STEPS), 0
+    )
+    known = {entry.graph for entry in entries}
+    held_out = [entry for entry in toy_corpus(300, seed=1) if entry.graph not in known]
+    shown = [next(e for e in held_out if len(e.graph) == size) for size in (1, 2, 3)]
+    written = model.verbalize([entry.graph for entry in shown], variations=3)
+    found = model.extract([entry.texts[0] for entry in shown])
+    examples = []
+    for entry, wordings, triples in zip(shown, written, found, strict=True):
+        text = entry.texts[0].text
+        examples.append(
+            {"graph": entry.graph, "verbalized": wordings, "text": text, "extracted": triples}
+        )
+        lines = [f"Graph: {_show(entry.graph)}", *(f"    -> {wording}" for wording in wordings)]
+        print("", *lines, f"Text:  {text}", f"    -> {_show(triples)}", sep="\n", file=sys.stderr)
+    scores = {"scored_on": "held-out generated entries", **_rounded(paired_scores(model, held_out))}
+    return run.record_metrics(scores | {"examples": examples})
+
+
+def _score(
+    model: Any, entries: Sequence[Entry], name: str, flags: Flags, draws: int = 10
+) -> dict[str, Any]:
+    scores = graph_text_scores(model, entries, flags.raw, draws, _varied(model), flags.seed)
+    protocol = "raw texts" if flags.raw else "entities given"
+    return {"scored_on": f"{name}, {protocol}", **_rounded(scores)}
+
+
+def _varied(model: Any) -> int:
+    return _VARIED_BY_T5 if isinstance(model, T5GraphText) else _SCORED_GRAPHS
+
+
+def _examples(model: GraphText, graphs: Sequence[Graph]) -> list[dict[str, Any]]:
+    """For the run's report: graphs, their texts, and what comes back from the first."""
+    written = model.verbalize(graphs, variations=3)
+    found = read_back(model, [texts[0] for texts in written], graphs)
+    rows = zip(graphs, written, found, strict=True)
+    return [dict(zip(("graph", "verbalized", "round_trip"), row, strict=True)) for row in rows]
+
+
+def _score_round_trip(model: Any, graphs: Sequence[Graph]) -> dict[str, Any]:
+    if isinstance(model, RuleBased):
+        return {"scored_on": "nothing: RuleBased has no round trip"}
+    return {"scored_on": "training graphs", **_rounded(unpaired_scores(model, _spread(graphs)))}
+
+
+def _spread(graphs: Sequence[Graph], count: int = _SCORED_GRAPHS) -> Sequence[Graph]:
+    stride = math.ceil(sum(map(bool, graphs)) / count) or 1
+    return list(itertools.islice(filter(None, graphs), 0, None, stride))
+
+
+def _rounded(scores: dict[str, float]) -> dict[str, float]:
+    return {name: round(value, 2) for name, value in scores.items()}
+
+
+def _show(triples: Sequence[Sequence[str]]) -> str:
+    return "  ".join(f"({', '.join(triple)})" for triple in triples)

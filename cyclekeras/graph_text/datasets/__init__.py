@@ -1,0 +1,1 @@
+"""WebNLG, and a small generated corpus."""

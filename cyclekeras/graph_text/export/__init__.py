@@ -1,0 +1,1 @@
+"""The SavedModel of a graph and text model. It needs TensorFlow."""

@@ -1,0 +1,1 @@
+"""Reads graphs, texts and pairs from files."""

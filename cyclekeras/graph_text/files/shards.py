@@ -1,0 +1,99 @@
+"""Graphs and texts that come in many files."""
+
+import itertools
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from cyclekeras.graph_text.corpus import Graph, Text
+from cyclekeras.graph_text.preprocessing.preprocessor import Features
+from cyclekeras.graph_text.preprocessing.string_ops import pad_to, power_of_two
+from cyclekeras.io.streams import Spool, Stream, is_pattern, shard_paths
+
+PART_ITEMS = 8192
+_BLOCK_ITEMS = 32
+
+
+class CorpusSpool(Spool, Sequence[Any]):
+    """Checked texts or graphs, kept on disk. It goes wherever a list of them does."""
+
+    def __init__(self, items: Iterable[Text | Graph]) -> None:
+        super().__init__()
+        for block in parts(items, _BLOCK_ITEMS):
+            records = [item._asdict() if isinstance(item, Text) else item for item in block]
+            self._append(json.dumps(records).encode(), len(block))
+
+    def rows(self, blocks: Sequence[int]) -> list[Any]:
+        return [
+            Text(record["text"], tuple(record["entities"]))
+            if isinstance(record, dict)
+            else tuple(map(tuple, record))
+            for block in blocks
+            for record in json.loads(self._read(block))
+        ]
+
+    def __iter__(self) -> Iterator[Any]:
+        for block in range(len(self.sizes)):
+            yield from self.rows([block])
+
+    def __getitem__(self, index: Any) -> Any:
+        places = range(len(self))[index]
+        if isinstance(places, range):
+            return [self[place] for place in places]
+        block, row = divmod(places, _BLOCK_ITEMS)
+        return self.rows([block])[row]
+
+
+class Joined:
+    """Collections end to end, each item passed through `check`, with no copy in memory."""
+
+    def __init__(self, check: Callable[[Any], Any], *collections: Iterable[Any]) -> None:
+        self.check = check
+        self.collections = collections
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.check, itertools.chain(*self.collections))
+
+
+def read_corpus_shards(pattern: str, read: Callable[[str], Iterable[Any]]) -> CorpusSpool:
+    """Spools what `read`, such as `read_texts`, finds in each file that matches `texts/*.jsonl`."""
+    return CorpusSpool(itertools.chain.from_iterable(map(read, shard_paths(pattern))))
+
+
+def read_shards_or_file(source: str, read: Callable[[str], Sequence[Any]]) -> Sequence[Any]:
+    """A spool for a pattern, and for one file a list."""
+    return read_corpus_shards(source, read) if is_pattern(source) else read(source)
+
+
+def parts(items: Iterable[Any], size: int = PART_ITEMS) -> Iterator[list[Any]]:
+    """Consecutive lists of at most `size` items."""
+    rest = iter(items)
+    while part := list(itertools.islice(rest, size)):
+        yield part
+
+
+def corpus_stream(
+    sides: Sequence[Iterable[Any]],
+    batch_size: int,
+    seed: int,
+    batches_of: Callable[..., Iterable[tuple[Features, ...]]],
+    few_shapes: bool,
+) -> Stream:
+    """Unpaired batches, which `batches_of(texts, graphs, seed=)` makes of one window at a time.
+
+    Args:
+        few_shapes: Pad lengths to powers of two, or XLA would compile anew for each window.
+    """
+
+    def padded(*windows: list[Any], seed: int) -> Iterator[tuple[Features, ...]]:
+        for batch in batches_of(*windows, seed=seed):
+            yield tuple({name: _rounded_up(x) for name, x in side.items()} for side in batch)
+
+    spools = [side if isinstance(side, Spool) else CorpusSpool(side) for side in sides]
+    return Stream(spools, batch_size, padded if few_shapes else batches_of, seed)
+
+
+def _rounded_up(values: np.ndarray) -> np.ndarray:
+    return pad_to(values, [len(values), *map(power_of_two, values.shape[1:])])

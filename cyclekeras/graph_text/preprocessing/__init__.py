@@ -1,0 +1,1 @@
+"""From strings to integer features and back, in NumPy and in an exported graph."""

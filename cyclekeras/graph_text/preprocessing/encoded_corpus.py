@@ -1,0 +1,143 @@
+"""Encoded collections, and the unpaired batches that are drawn from them."""
+
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from cyclekeras.errors import InputError
+from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_pair
+from cyclekeras.graph_text.preprocessing.bucketing import (
+    encode_all,
+    encode_graphs,
+    encode_pairs,
+    encode_texts,
+    graph_size,
+    text_size,
+)
+from cyclekeras.graph_text.preprocessing.preprocessor import Codec, Features
+from cyclekeras.graph_text.preprocessing.string_ops import trim
+
+LENGTH_STEP = 4
+"""Lengths go up to a multiple of this: the matrix library keeps a kernel for every shape."""
+
+_WINDOW_BATCHES = 50
+_PAIRS_PER_ROW = 25
+NO_USABLE_TEXT = (
+    "no text mentions two entities; list each text's entities, or use texts that name the "
+    "entities of the graphs"
+)
+_TRIPLES = ("relations", "subjects", "objects")
+_SAME_SECOND_AXIS = [("entity_words", "entity_pieces"), (*_TRIPLES, "relation_words")]
+
+
+@dataclasses.dataclass(frozen=True)
+class Pile:
+    """The features of a collection, a row for each item, sorted by size."""
+
+    features: Features
+
+    @classmethod
+    def of_texts(cls, codec: Codec, texts: Sequence[Text]) -> "Pile":
+        """Leaves out texts that mention fewer than two entities: they hold no triple to learn."""
+        if not (pile := usable_texts(codec, texts)):
+            raise InputError(NO_USABLE_TEXT)
+        return pile._sorted_by("tokens")
+
+    @classmethod
+    def of_graphs(cls, codec: Codec, graphs: Sequence[Graph]) -> "Pile":
+        """Leaves out empty graphs."""
+        if not any(graphs):
+            raise InputError("no graph has a triple")
+        features = encode_all(encode_graphs, codec, [g for g in graphs if g], graph_size)
+        return cls(features)._sorted_by("relations")
+
+    @classmethod
+    def of_pairs(cls, codec: Codec, entries: Sequence[Entry]) -> "Pile":
+        """A row for each text of each entry. Leaves out empty graphs."""
+        pairs = [(text, entry.graph) for entry in entries if entry.graph for text in entry.texts]
+        features = encode_all(encode_pairs, codec, pairs, lambda pair: graph_size(pair[1]))
+        return cls(features)._sorted_by("tokens")
+
+    def __len__(self) -> int:
+        return len(self.features["entity_words"])
+
+    def rows(self, index: Any) -> "Pile":
+        """A selection of rows."""
+        return Pile({name: values[index] for name, values in self.features.items()})
+
+    def trimmed(self) -> "Pile":
+        """Without the padding that no row needs."""
+        features = dict(self.features)
+        for first, *others in _SAME_SECOND_AXIS:
+            if first in features:
+                rows = features[first]
+                count = trim(np, rows.reshape(*rows.shape[:2], -1)[..., 0]).shape[1]
+                features |= {n: features[n][:, :count] for n in (first, *others) if n in features}
+        for name in features.keys() - {*_TRIPLES, "tags"}:
+            features[name] = trim(np, features[name], LENGTH_STEP)
+        if "tags" in features:
+            features["tags"] = features["tags"][:, : features["words"].shape[1]]
+        return Pile(features)
+
+    def batches(self, size: int, rng: np.random.Generator, tight: bool) -> Iterator[Features]:
+        """Endless full batches of rows of like size, going through the pile in shuffled passes."""
+        passes = itertools.chain.from_iterable(
+            rng.permutation(len(self)) for _ in itertools.count()
+        )
+        count = max(1, min(_WINDOW_BATCHES, len(self) // size))
+        while True:
+            window = np.sort(np.fromiter(passes, int, count * size)).reshape(count, size)
+            for index in rng.permutation(window):
+                yield (self.rows(index).trimmed() if tight else self.rows(index)).features
+
+    def _sorted_by(self, name: str) -> "Pile":
+        entities = (self.features["entity_words"][:, :, 0] != 0).sum(axis=1)
+        return self.rows(np.lexsort(((self.features[name] != 0).sum(axis=1), entities)))
+
+
+def epoch_steps(
+    texts: Sequence[Any], graphs: Sequence[Any], batch_size: int, pairs: Sequence[Any] = ()
+) -> int:
+    """The number of batches in a pass over the largest collection."""
+    paired = sum(len(as_pair(pair).texts) for pair in pairs)
+    return math.ceil(max(len(texts), len(graphs), paired) / batch_size)
+
+
+def pair_rows(pairs: Pile, batch_size: int) -> int:
+    """The pairs in a batch beside unpaired ones: few of few, or they would be learnt by heart."""
+    return min(batch_size, max(2, len(pairs) // _PAIRS_PER_ROW))
+
+
+def draw_apart(
+    piles: Sequence[tuple[Pile, int]], seed: int = 0, shapes: int | None = None
+) -> Iterator[tuple[Features, ...]]:
+    """Endless batches with the given number of rows from each pile, each drawn on its own.
+
+    Args:
+        shapes: Pad to at most this many distinct shapes, since XLA compiles each. With None, every
+            batch is as small as its rows allow.
+    """
+    rng = np.random.default_rng(seed)
+    count = min(shapes or 1, *(len(pile) for pile, _ in piles))
+
+    def by_size(pile: Pile, size: int) -> list[Iterator[Features]]:
+        buckets = [pile.rows(rows).trimmed() for rows in np.array_split(range(len(pile)), count)]
+        return [bucket.batches(size, rng.spawn(1)[0], shapes is None) for bucket in buckets]
+
+    streams = [by_size(pile, size) for pile, size in piles]
+    while True:
+        for bucket in rng.permutation(count):
+            yield tuple(next(stream[bucket]) for stream in streams)
+
+
+def usable_texts(codec: Codec, texts: Sequence[Text]) -> Pile:
+    """Those that mention two entities or more. There may be none."""
+    features = encode_all(functools.partial(encode_texts, training=True), codec, texts, text_size)
+    tokens = features["tokens"]
+    first = tokens.min(axis=1, keepdims=True)
+    return Pile(features).rows(((tokens < 0) & (tokens != first)).any(axis=1))

@@ -1,0 +1,230 @@
+"""Turns strings into the integer features of the networks, and their output into strings.
+
+All features are int32 and padded with 0. A batch of texts has
+
+- `tokens` (texts, length): word ids, then `END`. A mention is the single token `pointer(entity)`.
+- `entity_words` (texts, entities, words): the word ids of each entity's name.
+- `words`, `tags` (texts, length), in training: the ids of all its words, and the tag of each.
+
+A batch of graphs has `entity_words` too, and
+
+- `subjects`, `relations`, `objects` (graphs, triples): entity numbers and relation ids.
+- `relation_words` (graphs, triples, words): the word ids of each relation's name.
+
+A generated text may also point at a relation: triple `n` is node `entities + n`.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, FURTHER, OUTSIDE, UNSURE, Gazetteer
+from cyclekeras.graph_text.preprocessing.linker import Mentions, link
+from cyclekeras.graph_text.preprocessing.string_ops import Array, Kit, Strings, compact, trim
+from cyclekeras.graph_text.preprocessing.tokens import (
+    UNSPACED,
+    Tokens,
+    spell_entities,
+    spell_relations,
+    tokenize,
+)
+from cyclekeras.graph_text.preprocessing.vocabulary import (
+    END,
+    FIRST_RELATION,
+    FIRST_SHAPE,
+    FIRST_WORD,
+    SHAPES,
+    UNKNOWN_RELATION,
+    Vocabulary,
+)
+from cyclekeras.io.delimited import composed
+
+type Features = dict[str, Array]
+type Tagger = Callable[[Array], Array]
+"""Maps word ids (texts, length) to the tags of `data.gazetteer`."""
+
+_LIKE_A_NAME = r" ?[\p{Lu}\p{Lo}\p{N}].*"
+_JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/、。，：；！？]"
+_JOINS_NEXT += rf"| ?[{UNSPACED}]\p{{M}}*"
+
+
+def pointer(node: Array) -> Array:
+    """The token that copies a node's name. Applied to such a token, it gives the node."""
+    return -1 - node
+
+
+class Names(NamedTuple):
+    """The name of each node of a batch, as an index into a vector of strings."""
+
+    strings: Strings
+    index: Array
+
+
+class Codec:
+    """The conversions for one vocabulary, on one kit."""
+
+    def __init__(self, vocabulary: Vocabulary, kit: Kit | None = None) -> None:
+        self.kit = kit = kit or Kit()
+        words, relations = vocabulary.words, vocabulary.relations
+        self._words = self._written = kit.strings([""] * FIRST_WORD + list(words))
+        self._relations = kit.strings([""] * FIRST_RELATION + list(relations))
+        self._word_table = kit.table({composed(w): i for i, w in enumerate(words, FIRST_WORD)})
+        self._relation_table = kit.table(
+            {composed(relation): i for i, relation in enumerate(relations, FIRST_RELATION)}
+        )
+        self._entities = vocabulary.entities
+
+    @functools.cached_property
+    def gazetteer(self) -> Gazetteer:
+        """Slow to make, and needed only for texts that list no entities."""
+        return Gazetteer(self.kit, self._entities)
+
+    def encode_texts(
+        self, texts: Strings, entities: Strings, tag: Tagger | None = None, training: bool = False
+    ) -> tuple[Features, Names]:
+        """Features of `texts` (texts,) with `entities` (texts, entities), and the entities.
+
+        A text whose list is empty is searched for known names, and for new ones with `tag`.
+        """
+        kit, ops = self.kit, self.kit.ops
+        text = tokenize(kit, texts)
+        ids = self._text_ids(text)
+        names, slots = self._entities_of(text, ids, entities, tag)
+        mentions = link(kit, text, names, slots)
+        tokens = ops.where(mentions.starts, pointer(mentions.entity), ids)
+        features = {
+            "tokens": trim(ops, compact(ops, tokens, mentions.starts | (mentions.entity < 0))),
+            "entity_words": self._phrase_ids(spell_entities(kit, names), slots),
+        }
+        if training:
+            features |= self._targets(text, mentions, Names(names, slots))
+        return self._as_int32(features), Names(names, slots)
+
+    def mentioned_entities(self, texts: Strings, entities: Strings, tag: Tagger | None) -> Strings:
+        """Those of `entities` that each text mentions, and then the other names in it."""
+        kit, ops = self.kit, self.kit.ops
+        text = tokenize(kit, texts)
+        owner = link(kit, text, *kit.unique(entities)).entity
+        mentioned = ops.any(owner[:, None] == ops.arange(ops.shape(entities)[1])[:, None], axis=-1)
+        others = self.gazetteer.find(text, tag and tag(self._text_ids(text)), taken=owner >= 0)
+        return kit.concatenate([kit.where(mentioned, entities, ""), others], axis=1)
+
+    def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
+        """Features of `triples` (graphs, triples, 3), and how to write each node in a text."""
+        kit, ops = self.kit, self.kit.ops
+        names, index = kit.unique(triples)
+        names = kit.concatenate([kit.strings([""]), names])
+        real = ops.all(triples != "", axis=-1)
+        place = ops.arange(ops.shape(index)[1])
+        same = ops.all(index[:, :, None] == index[:, None], axis=-1)
+        real &= ~ops.any(same & (place[:, None] > place), axis=-1)
+        index = ops.where(real[..., None], index + 1, 0)
+        ends = ops.reshape(index[:, :, ::2], (ops.shape(index)[0], -1))
+        position = ops.arange(ops.shape(ends)[1])
+        first = ops.argmax(kit.cast(ends[:, :, None] == ends[:, None, :], "int32"), axis=-1)
+        slots = trim(ops, compact(ops, ends, (first == position) & (ends > 0)))
+
+        def slot_of(part: Array) -> Array:
+            return ops.argmax(kit.cast(part[:, :, None] == slots[:, None, :], "int32"), axis=-1)
+
+        relation = index[:, :, 1]
+        relation_ids = ops.maximum(
+            ops.take(self._relation_table(names), relation), UNKNOWN_RELATION
+        )
+        as_entities, as_relations = spell_entities(kit, names), spell_relations(kit, names)
+        features = {
+            "entity_words": self._phrase_ids(as_entities, slots),
+            "subjects": ops.where(real, slot_of(index[:, :, 0]), 0),
+            "relations": ops.where(real, relation_ids, 0),
+            "objects": ops.where(real, slot_of(index[:, :, 2]), 0),
+            "relation_words": self._phrase_ids(as_relations, relation),
+        }
+        nodes = ops.concatenate([slots, relation + ops.shape(names)[0]], axis=1)
+        return self._as_int32(features), Names(kit.concatenate([as_entities, as_relations]), nodes)
+
+    def decode_texts(self, tokens: Array, nodes: Names) -> Strings:
+        """The text of each row of `tokens` (graphs, variations, length)."""
+        kit, ops = self.kit, self.kit.ops
+        rows, width = ops.shape(nodes.index)[0], ops.shape(nodes.index)[1]
+        node = ops.maximum(pointer(tokens), 0) + width * ops.arange(rows)[:, None, None]
+        copied = kit.take(nodes.strings, ops.take(nodes.index, node))
+        words = ops.maximum(tokens, 0)
+        before = ops.pad(words[..., :-1], [[0, 0], [0, 0], [1, 0]])
+        joined = kit.matches(kit.take(self._written, before), _JOINS_NEXT)
+        copied = kit.where(joined, copied, " " + copied)
+        pieces = kit.where(tokens < 0, copied, kit.take(self._written, words))
+        return kit.rewrite(kit.join(pieces), [("^ ", "")])
+
+    def decode_triples(self, graph: Features, entities: Names) -> list[Strings]:
+        """The subjects, relations and objects, each (texts, triples) and padded with ""."""
+        kit, ops = self.kit, self.kit.ops
+        relations = trim(ops, graph["relations"])
+
+        def names(slots: Array) -> Strings:
+            slots = slots[:, : ops.shape(relations)[1]]
+            found = kit.take(entities.strings, ops.take_along_axis(entities.index, slots, axis=1))
+            return kit.where(relations > 0, found, "")
+
+        subjects, objects = names(graph["subjects"]), names(graph["objects"])
+        return [subjects, kit.take(self._relations, relations), objects]
+
+    def relation_words(self) -> Array:
+        """The word ids of each known relation's name, by relation id."""
+        spelt = spell_relations(self.kit, self._relations)
+        return self._phrase_ids(spelt, self.kit.ops.arange(len(spelt)))
+
+    @functools.cached_property
+    def word_shapes(self) -> Array:
+        """By word id, the id that the word would have if it were unknown."""
+        ids = self.kit.ops.arange(len(self._words), dtype="int32")
+        return self.kit.ops.where(ids < FIRST_WORD, ids, self._shape_ids(self._words))
+
+    def _entities_of(
+        self, text: Tokens, ids: Array, entities: Strings, tag: Tagger | None
+    ) -> tuple[Strings, Array]:
+        """Each text's list or, where that is empty, the names that are found in it."""
+        kit, ops = self.kit, self.kit.ops
+        unlisted = ops.all(entities == "", axis=1)[:, None]
+        found = kit.cond(
+            ops.any(unlisted),
+            lambda: self.gazetteer.find(text, tag and tag(ids)),
+            lambda: entities,
+        )
+        both = kit.concatenate([entities, kit.where(unlisted, found, "")], axis=1)
+        names, index = kit.unique(both)
+        slots = trim(ops, compact(ops, index + 1, both != ""))
+        return kit.unique(kit.take(kit.concatenate([kit.strings([""]), names]), slots))
+
+    def _targets(self, text: Tokens, mentions: Mentions, entities: Names) -> Features:
+        """What only training needs."""
+        ops = self.kit.ops
+        # A word that looks like a name may be one that the list, or the search, has missed.
+        unsure = ops.take(self.kit.matches(text.words, _LIKE_A_NAME), text.index)
+        outside = ops.where(unsure, UNSURE, OUTSIDE)
+        tags = ops.where(mentions.starts, FIRST, ops.where(mentions.entity < 0, outside, FURTHER))
+        return {"words": self._text_ids(text), "tags": tags}
+
+    def _text_ids(self, text: Tokens) -> Array:
+        ops = self.kit.ops
+        ids = ops.take(self._word_ids(text.words), text.index)
+        after_word = ops.pad(ids[:, :-1], [[0, 0], [1, 0]], constant_values=END) != 0
+        return self.kit.cast(ops.where((ids == 0) & after_word, END, ids), "int32")
+
+    def _shape_ids(self, words: Strings) -> Array:
+        ids = 0
+        for number, pattern in enumerate(SHAPES, FIRST_SHAPE):
+            ids = self.kit.ops.where(self.kit.matches(words, pattern), number, ids)
+        return self.kit.cast(self.kit.ops.where(words == "", 0, ids), "int32")
+
+    def _word_ids(self, words: Strings) -> Array:
+        known = self._word_table(words)
+        return self.kit.ops.where(known > 0, known, self._shape_ids(words))
+
+    def _phrase_ids(self, phrases: Strings, index: Array) -> Array:
+        ops = self.kit.ops
+        tokens = tokenize(self.kit, phrases)
+        ids = ops.take(self._word_ids(tokens.words), tokens.index)
+        return trim(ops, ops.take(ids, index, axis=0))
+
+    def _as_int32(self, features: Features) -> Features:
+        return {name: self.kit.cast(values, "int32") for name, values in features.items()}

@@ -1,0 +1,137 @@
+"""Sizes and rates for `GraphText`, and the model that they give for a corpus."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from cyclekeras.conditionals.gaussian import Gaussian
+from cyclekeras.errors import InputError
+from cyclekeras.graph_text.corpus import as_graph, as_pair, as_text, paired_texts
+from cyclekeras.graph_text.files.shards import Joined
+from cyclekeras.graph_text.model import GraphText
+from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
+from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
+from cyclekeras.graph_text.reading.entity_tagger import EntityTagger
+from cyclekeras.graph_text.reading.relation_classifier import RelationClassifier
+from cyclekeras.graph_text.reading.text_encoder import TextEncoder
+from cyclekeras.graph_text.tfgnn.encoder import TFGNNEncoder
+from cyclekeras.graph_text.writing.graph_encoder import GraphEncoder
+from cyclekeras.graph_text.writing.text_decoder import TextDecoder
+from cyclekeras.training.schedule import Schedule
+
+
+@dataclasses.dataclass(frozen=True)
+class GraphTextPreset:
+    """The defaults suit WebNLG on a CPU. `PAPER` has the paper's sizes.
+
+    Attributes:
+        latent: The size of z. 0 gives the plain cycle, CycleBase.
+        expansion: The graph encoder's feed-forward width, in multiples of `width`.
+        kl_weight: The final weight of the KL term, against a loss that is a mean over tokens.
+        dtype: A Keras dtype policy, such as `mixed_bfloat16`.
+        tagger: Whether to learn to find new names in texts that list none.
+        graph_encoder: `dense`, or `tfgnn` for a `TFGNNEncoder`.
+        least_probability: The least that an extracted triple must have. See `GraphText`.
+    """
+
+    width: int = 256
+    heads: int = 4
+    expansion: int = 2
+    latent: int = 10
+    batch_size: int = 32
+    learning_rate: float = 1.5e-3
+    kl_weight: float = 0.02
+    name_dropout: float = 0.25
+    dtype: str = "float32"
+    tagger: bool = True
+    graph_encoder: str = "dense"
+    least_probability: float = 0.5
+
+    def __post_init__(self) -> None:
+        sizes = self.width, self.heads, self.expansion, self.batch_size, self.learning_rate
+        if min(sizes) <= 0 or min(self.latent, self.kl_weight, self.name_dropout) < 0:
+            raise InputError(f"sizes and rates must be positive: {self}")
+        if self.width % (2 * self.heads):
+            raise InputError(f"the width must be a multiple of twice the {self.heads} heads")
+        if self.dtype not in ("float32", "mixed_bfloat16", "mixed_float16"):
+            raise InputError("the dtype is float32, mixed_bfloat16 or mixed_float16")
+        if not 0 <= self.least_probability < 1:
+            raise InputError("the least probability is from 0 to below 1")
+        if self.graph_encoder not in ("dense", "tfgnn"):
+            raise InputError("the graph encoder is dense or tfgnn")
+
+    def build(
+        self,
+        texts: Sequence[Any],
+        graphs: Sequence[Any],
+        seed: int = 0,
+        pairs: Sequence[Any] = (),
+        updates: Sequence[Any] = (),
+    ) -> GraphText:
+        """A compiled model whose vocabulary comes from two unpaired collections, and any pairs.
+
+        With pairs and neither texts nor graphs, the model is supervised and has no cycles.
+        `updates` are TF-GNN layers for a `TFGNNEncoder`, in place of its own.
+        """
+        entries = [*map(as_pair, pairs)]
+        paired = paired_texts(entries)
+        vocabulary = learn_vocabulary(
+            Joined(as_text, texts, paired), Joined(as_graph, graphs, [e.graph for e in entries])
+        )
+        supervision = "none" if not entries else "some" if len(texts) or len(graphs) else "only"
+        return self.for_vocabulary(vocabulary, seed, supervision, updates)
+
+    def for_vocabulary(
+        self,
+        vocabulary: Vocabulary,
+        seed: int = 0,
+        supervision: Any = "none",
+        updates: Sequence[Any] = (),
+    ) -> GraphText:
+        """A compiled model. See `GraphText` for `supervision`."""
+        keras.utils.set_random_seed(seed)
+        words, width, latent = vocabulary.size, self.width, self.latent
+        relations = FIRST_RELATION + len(vocabulary.relations)
+        counts = np.array(vocabulary.relation_counts) + np.mean(vocabulary.relation_counts)
+        policy: dict[str, Any] = {"dtype": self.dtype}
+        rate = Schedule([(0, 0.1), (0.02, 1), (0.3, 1), (1, 0.02)])
+        sparse = updates or self.graph_encoder == "tfgnn"
+        encoder: Any = functools.partial(TFGNNEncoder, updates=updates) if sparse else GraphEncoder
+        model = GraphText(
+            vocabulary,
+            graph_encoder=encoder(words, relations, width, 2, self.heads, self.expansion, **policy),
+            decoder=TextDecoder(
+                FIRST_WORD + vocabulary.spoken,
+                width,
+                latent,
+                self.heads,
+                max(4, math.ceil(2 * vocabulary.tokens_per_node)),
+                **policy,
+            ),
+            classifier=RelationClassifier(
+                TextEncoder(words, width, 2, **policy), np.sqrt(counts.max() / counts), **policy
+            ),
+            text_encoder=TextEncoder(words, width, 1, **policy) if latent else None,
+            posterior=Gaussian(units=latent, **policy) if latent else None,
+            prior=Gaussian(units=latent, **policy) if latent else None,
+            kl_weight=Schedule([(0, 0), (0.3, self.kl_weight)]),
+            name_dropout=self.name_dropout,
+            tagger=EntityTagger(words, 2 * math.ceil(width / 4), **policy) if self.tagger else None,
+            supervision=supervision,
+            least_probability=self.least_probability,
+            rates=dict.fromkeys(["graph_to_text", "text_to_graph", "tagger"], rate),
+            clip_norm=1.0,
+            seed=seed,
+            name="graph_text",
+            **policy,
+        )
+        model.compile(keras.optimizers.Adam(self.learning_rate, beta_2=0.98))
+        return model
+
+
+PAPER = GraphTextPreset(width=512, expansion=4, learning_rate=7e-4, tagger=False)

@@ -1,0 +1,45 @@
+"""Finds the names in a text: p(mentions | words)."""
+
+from typing import Any, NamedTuple
+
+from keras import ops
+
+from cyclekeras.backend import Tensor, register
+from cyclekeras.graph_text.networks.base import Network
+from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
+from cyclekeras.graph_text.preprocessing.gazetteer import TAGS
+from cyclekeras.graph_text.reading.text_encoder import BiLSTM
+
+
+class Tags(NamedTuple):
+    """For each word, independently: is it outside a name, the start of one, or further in?"""
+
+    logits: Tensor
+    real: Tensor
+
+    def log_prob(self, tags: Tensor) -> Tensor:
+        """The log-probability of each text's tags, which are those of `data.gazetteer`."""
+        right = self.real[..., None] & (tags[..., None] == ops.arange(TAGS))
+        return ops.sum(ops.where(right, ops.log_softmax(self.logits), 0.0), axis=(1, 2))
+
+    def mode(self) -> Tensor:
+        """The likeliest tags, (batch, length)."""
+        return ops.where(self.real, ops.cast(ops.argmax(self.logits, axis=-1), "int32"), 0)
+
+
+@register
+class EntityTagger(Network):
+    """A BiLSTM from word ids (batch, length), padded with 0, to `Tags`."""
+
+    def __init__(self, words: int, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.words = words
+        self.width = width
+        self.embedding = WordEmbedding(words, width, dtype=self.dtype_policy)
+        self.reader = BiLSTM(width, dtype=self.dtype_policy)
+        self.scores = self.linear(width, TAGS)
+
+    def call(self, ids: Tensor, training: bool | None = None) -> Tags:
+        vectors = self.embedding(ids)
+        states = vectors + self.reader(vectors, ids != 0, training=training)
+        return Tags(ops.cast(self.scores(states), "float32"), ids != 0)

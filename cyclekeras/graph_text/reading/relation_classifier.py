@@ -1,0 +1,112 @@
+"""Text to graph: p(triples | text, entities)."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+from keras import ops
+
+from cyclekeras.backend import Tensor, register
+from cyclekeras.graph_text.networks.base import MASKED, Network
+from cyclekeras.graph_text.preprocessing.preprocessor import Features, pointer
+from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
+from cyclekeras.graph_text.reading.text_encoder import TextEncoder
+
+_FAR_FETCHED = -4.0  # As a logit: a chance of 2%.
+
+
+class Triples(NamedTuple):
+    """Independent yes or no for each relation on each ordered pair of different entities.
+
+    Attributes:
+        logits: (batch, subjects, objects, relations), float32.
+        pairs: (batch, subjects, objects), which pairs exist.
+        weights: What a true triple of each relation counts in `log_prob`.
+    """
+
+    logits: Tensor
+    pairs: Tensor
+    weights: Tensor
+
+    def log_prob(self, graph: Features) -> Tensor:
+        """The log-probability of each graph, whose entities are numbered as the text's."""
+        batch, entities, _, relations = ops.shape(self.logits)
+        pair = (ops.arange(batch)[:, None] * entities + graph["subjects"]) * entities
+        pair += graph["objects"]
+        relation = ops.maximum(graph["relations"] - FIRST_RELATION, 0)
+        stated = ops.take(self.logits, pair * relations + relation)
+        # Every answer is scored as a no, and the few that are a yes are then put right.
+        change = ops.softplus(stated) - ops.take(self.weights, relation) * ops.softplus(-stated)
+        counts = (graph["relations"] >= FIRST_RELATION) & ops.take(self.pairs, pair)
+        all_no = ops.where(self.pairs, ops.sum(ops.softplus(self.logits), axis=-1), 0.0)
+        return ops.sum(ops.where(counts, change, 0.0), axis=1) - ops.sum(all_no, axis=(1, 2))
+
+    def mode(
+        self, limit: Tensor | int | None = None, least: float = 0.0, twice: Tensor | None = None
+    ) -> Features:
+        """The likely triples, best first, and for each entity at least its likeliest one.
+
+        Args:
+            limit: The length of the result. By default there is room for a triple a pair.
+            least: No triple has a lower probability than this, even if an entity is left without.
+            twice: (batch, entities). These entities get their two likeliest triples, unless the
+                second is far-fetched.
+        """
+        batch, entities, _, relations = ops.shape(self.logits)
+        logits = ops.where(self.pairs[..., None], ops.stop_gradient(self.logits), MASKED)
+        of_pair = ops.max(logits, axis=-1)
+        of_entity = ops.maximum(ops.max(of_pair, axis=1), ops.max(of_pair, axis=2))
+        if twice is not None:
+            both_ways = ops.concatenate([logits, ops.swapaxes(logits, 1, 2)], axis=-1)
+            second = ops.top_k(ops.reshape(both_ways, (batch, entities, -1)), 2)[0][..., 1]
+            of_entity = ops.where(twice & (second > _FAR_FETCHED), second, of_entity)
+        bar = ops.minimum(ops.minimum(of_entity[:, :, None], of_entity[:, None, :]), 0.0)
+        bar = ops.maximum(bar, math.log(least / (1 - least)) if least else MASKED)
+        logits = ops.where(logits >= bar[..., None], logits, MASKED)
+        limit = entities * entities if limit is None else limit
+        best, place = ops.top_k(ops.reshape(logits, (batch, -1)), limit)
+        parts = {
+            "subjects": place // (entities * relations),
+            "relations": place % relations + FIRST_RELATION,
+            "objects": place // relations % entities,
+        }
+        return {name: ops.where(best > MASKED, part, 0) for name, part in parts.items()}
+
+
+@register
+class RelationClassifier(Network):
+    """Pools each entity's mentions from a `TextEncoder`, and classifies ordered pairs of them.
+
+    Maps a batch of text features to `Triples`. A pair may have several relations.
+
+    Args:
+        relation_weights: One for each relation: how much its true triples count in training.
+    """
+
+    def __init__(
+        self, encoder: TextEncoder, relation_weights: Sequence[float], **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.encoder = encoder
+        self.relation_weights = [float(weight) for weight in relation_weights]
+        width = encoder.width
+        self.entity_norm = self.norm(2 * width)
+        self.roles = self.linear(2 * width, 2 * width)
+        # Nearly every answer is a no, so start there.
+        start = keras.initializers.Constant(-np.log(4 * len(relation_weights)))
+        self.scores = self.linear(width, len(relation_weights), start)
+
+    def call(self, text: Features, training: bool | None = None) -> Triples:
+        read = self.encoder(text, training=training)
+        number = ops.arange(ops.shape(text["entity_words"])[1])
+        mentions = pointer(text["tokens"])[:, None, :] == number[:, None]
+        entities = ops.concatenate([self.mean_over(mentions, read["tokens"]), read["names"]], -1)
+        subjects, objects = ops.split(self.roles(self.entity_norm(entities)), 2, axis=-1)
+        subjects, objects = subjects[:, :, None], objects[:, None, :]
+        logits = self.scores(ops.relu(subjects + objects + subjects * objects))
+        real = text["entity_words"][:, :, 0] != 0
+        pairs = real[:, :, None] & real[:, None, :] & (number[:, None] != number)
+        weights = ops.convert_to_tensor(np.array(self.relation_weights, "float32"))
+        return Triples(ops.cast(logits, "float32"), pairs, weights)

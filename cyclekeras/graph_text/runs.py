@@ -1,0 +1,116 @@
+"""What `train graph-text` reads, and the runs that it makes of that."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cyclekeras.cli.flags import Flags
+from cyclekeras.errors import InputError
+from cyclekeras.graph_text.baselines.rule_based import RuleBased
+from cyclekeras.graph_text.baselines.umt import UMT
+from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_text, paired_texts
+from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
+from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
+from cyclekeras.graph_text.files.shards import Joined, read_shards_or_file
+from cyclekeras.graph_text.model import GraphText
+from cyclekeras.graph_text.preprocessing.encoded_corpus import epoch_steps
+from cyclekeras.graph_text.preset import GraphTextPreset
+from cyclekeras.graph_text.t5.preset import T5Preset
+from cyclekeras.training.runs.budget import Budget
+from cyclekeras.training.runs.run import Run
+from cyclekeras.training.runs.settings import fingerprint
+from cyclekeras.training.storage import write_atomically
+
+_WARM_UP_SHARE = 0.15
+_RESERVE_SECONDS = {GraphTextPreset: 30, T5Preset: 180}
+_WARM_UP_RESERVE_SECONDS = 2
+
+
+class Corpus(NamedTuple):
+    """What a run learns from. `source` is how the run's settings describe it."""
+
+    texts: Sequence[Text]
+    graphs: Sequence[Graph]
+    pairs: Sequence[Entry]
+    source: dict[str, Any]
+
+    def epoch_steps(self, batch_size: int) -> int:
+        return epoch_steps(self.texts, self.graphs, batch_size, self.pairs)
+
+    def settings(self, seed: int) -> dict[str, Any]:
+        contents = fingerprint(self.texts, self.graphs, *([self.pairs] if self.pairs else []))
+        return {"model": "graph-text", **self.source, "seed": seed, "contents": contents}
+
+
+def read_corpus(flags: Flags) -> Corpus:
+    """WebNLG or the user's two files, with any pairs; or pairs alone."""
+    files = [flag for flag in ("graphs", "pairs", "texts") if flags[flag].present]
+    source: dict[str, Any] = {flag: str(Path(getattr(flags, flag)).resolve()) for flag in files}
+    unpaired = {"data", "graphs", "texts"} & {flag for flag in flags if flags[flag].present}
+    texts: Sequence[Text] = []
+    graphs: Sequence[Graph] = []
+    if unpaired == {"data"} and flags.data == "webnlg":
+        texts, graphs = unpair(load_webnlg("train"), flags.halves, flags.seed)
+        source |= {"data": "webnlg", "halves": flags.halves}
+    elif unpaired == {"graphs", "texts"} and not flags.halves:
+        graphs = read_shards_or_file(flags.graphs, read_graphs)
+        texts = read_shards_or_file(flags.texts, read_texts)
+    elif unpaired or flags.halves or not flags.pairs:
+        raise InputError(
+            "graph-text takes --data webnlg [--halves], or --graphs and --texts; --pairs goes "
+            "with either, or alone"
+        )
+    if flags.raw:
+        # In a list or in a spool, as they came.
+        texts = type(texts)(Text(text.text) for text in texts)  # type: ignore[call-arg]
+        source |= {"raw": True}
+    return Corpus(texts, graphs, read_pairs(flags.pairs) if flags.pairs else [], source)
+
+
+def fit(run: Run, corpus: Corpus, preset: GraphTextPreset, budget: Budget, seed: int) -> GraphText:
+    """Train or resume. T5 takes over from a short run of the LSTM, in the subfolder `warm-up`."""
+    texts, graphs, pairs, _ = corpus
+    settings = corpus.settings(seed) | dataclasses.asdict(preset)
+
+    def train(run: Run, budget: Budget, build: Callable[[], Any], reserve: float) -> GraphText:
+        model = run.start(settings, budget, build)
+        assert isinstance(model, GraphText)
+        batches = model.batches(texts, graphs, preset.batch_size, seed, pairs)
+        steps = corpus.epoch_steps(preset.batch_size)
+        run.fit(model, batches, budget, steps, reserve, varying=True)
+        run.finish(model)
+        return model
+
+    build = functools.partial(preset.build, texts, graphs, seed, pairs)
+
+    def take_over() -> GraphText:
+        assert isinstance(preset, T5Preset)
+        preset.check(everything := Joined(as_text, texts, paired_texts(pairs)))
+        minutes = budget.minutes and budget.minutes * _WARM_UP_SHARE
+        short = dataclasses.replace(budget, minutes=minutes)
+        warm_up = train(run.warm_up(), short, build, _WARM_UP_RESERVE_SECONDS)
+        return preset.take_over(warm_up, everything, seed)
+
+    start = take_over if isinstance(preset, T5Preset) else build
+    return train(run, budget, start, _RESERVE_SECONDS[type(preset)])
+
+
+def fit_baseline(run: Run, corpus: Corpus, name: str, budget: Budget, seed: int) -> Any:
+    """Train or resume UMT, or save RuleBased, which learns nothing."""
+    texts, graphs, pairs, _ = corpus
+    if pairs:
+        raise InputError("the baselines take no --pairs")
+    settings = corpus.settings(seed) | {"baseline": name}
+    if name == "rule-based":
+        rules = run.start(settings, budget, RuleBased)
+        write_atomically(run.model_path, rules.save)
+        return rules
+    model: Any = run.start(settings, budget, lambda: UMT.for_corpus(texts, graphs, seed))
+    size = GraphTextPreset.batch_size
+    # A step is one batch of one of the two languages.
+    steps, reserve = 2 * corpus.epoch_steps(size), _RESERVE_SECONDS[GraphTextPreset]
+    run.fit(model, model.batches(texts, graphs, size, seed), budget, steps, reserve, varying=True)
+    run.finish(model)
+    return model

@@ -1,0 +1,1 @@
+"""Scores of texts, triples and linked mentions."""

@@ -1,0 +1,1 @@
+"""T5 as the writer."""

@@ -1,0 +1,1 @@
+"""The graph encoder on TF-GNN."""

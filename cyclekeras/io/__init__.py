@@ -1,0 +1,1 @@
+"""Reads and writes tables, arrays, images and shards. None of it needs Keras."""

@@ -1,0 +1,177 @@
+"""Reads and writes arrays whose first axis counts examples."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from cyclekeras.errors import InputError, located
+from cyclekeras.io import binary_arrays
+from cyclekeras.io.delimited import places_of
+from cyclekeras.io.images import read_image_folder, write_image_grid
+from cyclekeras.io.numeric_table import read_table, write_table
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+OUTPUT_SUFFIXES = (".npy", ".csv", ".tsv", ".png")
+
+
+@dataclasses.dataclass(frozen=True)
+class Array:
+    """Finite numbers with one example a row.
+
+    Attributes:
+        values: Float64 of shape (rows, columns) for a table; otherwise float32 with more axes.
+            Images are (rows, height, width, channels), and 8-bit pixels are brought to [0, 1].
+        columns: The names in a table's header.
+        labels: One class a row, where the source has them.
+    """
+
+    values: np.ndarray
+    columns: list[str] | None = None
+    labels: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: np.ndarray | slice) -> "Array":
+        """The same data with only these rows."""
+        labels = None if self.labels is None else self.labels[rows]
+        return Array(self.values[rows], self.columns, labels)
+
+
+def read_array(
+    path: str | os.PathLike[str], label: str | None = None, columns: Sequence[str] | None = None
+) -> Array:
+    """Reads .npy, .npz, CSV, TSV, IDX, SVHN's .mat or a folder of images.
+
+    Args:
+        label: The column of a CSV or TSV table that holds classes rather than data.
+        columns: Read only these columns, in this order, if the file names its columns.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    labels: np.ndarray | None
+    if not path.exists():
+        raise InputError("no such file or folder", path)
+    if path.is_dir():
+        values, labels = read_image_folder(path)
+    elif suffix in TABLE_SUFFIXES:
+        return Array(*read_table(path, label, columns))
+    elif suffix in (".npy", ".npz"):
+        values, labels = binary_arrays.values_and_labels(binary_arrays.read_numpy(path), path)
+    elif suffix == ".mat":
+        values, labels = binary_arrays.read_svhn(path)
+    elif re.search(r"[-._]idx\d?(-\w+)?(\.gz)?$", path.name.lower()):
+        values, labels = binary_arrays.read_idx_with_labels(path)
+    else:
+        raise InputError("expected .npy, .npz, .csv, .tsv, .mat, IDX or a folder of images", path)
+    array = as_array(values, labels, path)
+    if columns is None or array.columns is None:
+        return array
+    values = array.values[:, places_of(columns, array.columns, path)]
+    return Array(values, list(columns), array.labels)
+
+
+def as_array(values: Any, labels: Any = None, path: Path | None = None) -> Array:
+    """Checks that values are finite numbers, and gives them the shape and type of an `Array`."""
+    values, columns = np.asarray(values), None
+    if values.dtype.names:
+        columns = list(values.dtype.names)
+        if text := [name for name in columns if values.dtype[name].kind not in "biuf"]:
+            raise InputError(f"column {text[0]!r} does not hold numbers", path)
+        values = structured_to_unstructured(values, np.float64)
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"the array holds {values.dtype.name} values, not real numbers", path)
+    if values.ndim == 0 or values.size == 0:
+        raise InputError(f"the array of shape {values.shape} has no rows of values", path)
+    if values.ndim <= 2:
+        values = values.astype(np.float64).reshape(len(values), -1)
+    elif values.dtype == np.uint8:
+        values = (values[..., None] if values.ndim == 3 else values) / np.float32(255)
+    else:
+        values = values.astype(np.float32, copy=False)
+    require_finite(values, columns, path)
+    if labels is not None:
+        labels = np.asarray(labels)
+        if labels.size != len(values):
+            raise InputError(f"{len(values)} rows, but labels of shape {labels.shape}", path)
+        labels = binary_arrays.tidy_labels(labels.ravel())
+    return Array(values, columns, labels)
+
+
+def require_finite(
+    values: np.ndarray, columns: Sequence[str] | None = None, path: Path | None = None
+) -> None:
+    """Names the first NaN or infinity, counting rows and columns from 1."""
+    finite = np.isfinite(values).reshape(len(values), -1)
+    if not finite.all():
+        row, column = divmod(int(np.argmin(finite)), finite.shape[1])
+        name = repr(columns[column]) if columns else column + 1
+        value = values[row].ravel()[column]
+        raise InputError(
+            f"row {row + 1}, column {name} is {value}; fill in a finite number or drop the row",
+            path,
+        )
+
+
+def checked_rows(values: npt.ArrayLike, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """Finite float32 rows of this shape. Only axes of size 1 may be missing or extra."""
+    try:
+        rows = np.asarray(values, "float32")
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers") from None
+    sizes = [[size for size in sizes if size != 1] for sizes in (rows.shape[1:], shape)]
+    if not rows.ndim or not len(rows) or sizes[0] != sizes[1]:
+        raise InputError(f"{name} needs rows of shape {shape}, but its shape is {rows.shape}")
+    with located(name):
+        require_finite(rows)
+    return rows.reshape(len(rows), *shape)
+
+
+def check_output(path: str | os.PathLike[str]) -> Path:
+    """Refuses a file name that `write_array` could not write, before any work is done."""
+    path = Path(path)
+    if path.suffix.lower() not in OUTPUT_SUFFIXES or path.is_dir():
+        raise InputError(f"the output must be a file ending in {', '.join(OUTPUT_SUFFIXES)}", path)
+    return path
+
+
+def write_array(
+    path: str | os.PathLike[str],
+    values: np.ndarray,
+    columns: Sequence[str] | None = None,
+    given: Sequence[Any] | np.ndarray | None = None,
+    given_name: str = "given",
+) -> None:
+    """Writes .npy, a CSV or TSV table, or a PNG grid of images, by the file's suffix.
+
+    Args:
+        given: For values of shape (rows, draws, ...), what each row was drawn for. A table gets
+            it as a last column called `given_name`; a grid shows each row on its own line.
+    """
+    path, values = check_output(path), np.asarray(values)
+    draws = None if given is None else values.shape[1]
+    examples = values if given is None else values.reshape(-1, *values.shape[2:])
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix.lower() == ".npy":
+            with path.open("wb") as file:
+                np.save(file, values, allow_pickle=False)
+        elif path.suffix.lower() == ".png":
+            write_image_grid(path, examples, draws)
+        else:
+            rows = examples.reshape(len(examples), -1)
+            names = columns or [f"x{index + 1}" for index in range(rows.shape[1])]
+            if given is None:
+                write_table(path, rows, names)
+            else:
+                labels = np.repeat(np.asarray(given, str), draws or 1).tolist()
+                write_table(path, rows, names, given_name, labels)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", path) from error

@@ -1,0 +1,1 @@
+"""Checkpoints, pacing and records of a `fit`."""

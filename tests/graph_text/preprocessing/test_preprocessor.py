@@ -1,0 +1,172 @@
+import itertools
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cyclekeras.graph_text.corpus import Text
+from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
+from cyclekeras.graph_text.datasets.webnlg import unpair
+from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs, encode_texts
+from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
+from cyclekeras.graph_text.preprocessing.encoded_corpus import Pile, draw_apart
+from cyclekeras.graph_text.preprocessing.gazetteer import Gazetteer
+from cyclekeras.graph_text.preprocessing.preprocessor import Codec, pointer
+from cyclekeras.graph_text.preprocessing.string_ops import Kit
+from cyclekeras.graph_text.preprocessing.tokens import tokenize
+from cyclekeras.graph_text.preprocessing.vocabulary import END, UNKNOWN_RELATION, Vocabulary
+from cyclekeras.graph_text.scores.linking import find_mentions, linking_scores, read_enriched
+
+TEXTS, GRAPHS = unpair(toy_corpus(100))
+
+
+@given(st.text(st.characters(categories=["L", "M", "N", "P", "S", "Zs"]), max_size=40))
+def test_tokens_join_into_their_text(text):
+    kit = Kit()
+    tokens = tokenize(kit, kit.strings([text]))
+    assert "".join(tokens.words[tokens.index[0]]).strip() == " ".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("entity", "text", "mention"),
+    [
+        ("Oslo_Airport", "They built the Oslo airport there.", "Oslo airport"),
+        ("São_Tomé", "A flight to Sao Tome.", "Sao Tome"),
+        ("São_Tomé", "A flight to Sa\u0303o Tome\u0301.", "Sa\u0303o Tome\u0301"),
+        ('"1963-10-07"', "Born on October 7th, 1963 at home.", "October 7th, 1963"),
+        ("1963-10-07", "Born on 7 Oct 1963.", "7 Oct 1963"),
+        ("1963-10-07", "Born on 07/10/1963.", "07/10/1963"),
+        ("2702.0", "It is 2,702 metres long.", "2,702"),
+        ("Tide_(band)", "She sings for Tide.", "Tide"),
+        ("Salem,_Oregon", "It lies in Salem.", "Salem"),
+        ("United_Kingdom", "It is sold in the U.K. too.", "U.K."),
+        ("Italy", "An Italian dish.", "Italian"),
+        ("Massachusetts", "He moved to Massachusets.", "Massachusets"),
+        ("Москва", "Он родился в Москве.", "Москве"),
+        ("北京", "他住在北京。", "北京"),
+        ("2702.0", "It is 2703 metres long.", None),
+        ("Anna_Smith", "She worked as a pilot.", None),
+    ],
+)
+def test_linker_finds_reworded_names(entity, text, mention):
+    assert find_mentions([Text(text, (entity,))]) == [[(entity, mention)] if mention else []]
+
+
+def test_linker_tells_nested_names_apart():
+    text = Text(
+        "Salem Airport serves Salem, a town in Oregon.",
+        ("Oregon", "Salem,_Oregon", "Salem_Airport"),
+    )
+    expected = [
+        ("Salem_Airport", "Salem Airport"),
+        ("Salem,_Oregon", "Salem"),
+        ("Oregon", "Oregon"),
+    ]
+    assert find_mentions([text]) == [expected]
+
+
+def test_links_do_not_depend_on_the_batch():
+    assert find_mentions(TEXTS[:30]) == [find_mentions([text])[0] for text in TEXTS[:30]]
+
+
+@pytest.mark.real_data
+def test_linker_against_the_enriched_corpus():
+    path = Path(os.environ["CYCLEKERAS_DATA"], "webnlg", "enriched_v1.6_en.zip")
+    scores = linking_scores(read_enriched(path, "dev"))
+    assert min(scores["precision"], scores["recall"]) > 96
+
+
+def test_known_names_are_found_without_a_list():
+    codec = Codec(Vocabulary([], 0, ["r"], [1], ["New_York", "York", "New_York_City", "Rome"]))
+    texts = [
+        Text("From new york city to York, or York."),
+        Text("Nowhere."),
+        Text(""),
+        Text("Rome", ("X",)),
+    ]
+    _, names = encode_texts(codec, texts)
+    found = [[name for name in row if name] for row in names.strings[names.index]]
+    assert found == [["New_York_City", "York"], [], [], ["X"]]
+
+
+def test_texts_come_back_from_their_tokens():
+    codec = Codec(learn_vocabulary(TEXTS, GRAPHS))
+    features, names = encode_texts(codec, TEXTS)
+    assert ((features["tokens"] == END).sum(axis=1) == 1).all()
+    written = codec.decode_texts(features["tokens"][:, None], names)[:, 0]
+    assert [text.replace("_", " ") for text in written] == [text.text for text in TEXTS]
+
+
+def test_graph_features_number_entities_and_spell_nodes():
+    codec = Codec(Vocabulary([" (", ")"], 2, ["near"], [1], []))
+    graph = (("B_b", "near", "A"), ("A", "builtBy", "B_b"), ("A", "near", '"C c"'))
+    features, nodes = encode_graphs(codec, [graph, graph[:1]])
+    assert features["subjects"].tolist() == [[0, 1, 1], [0, 0, 0]]
+    assert features["objects"].tolist() == [[1, 0, 2], [1, 0, 0]]
+    assert features["relations"].tolist() == [[2, UNKNOWN_RELATION, 2], [2, 0, 0]]
+    tokens = np.array([[[pointer(0), pointer(4), 10, pointer(2), 11, END]]] * 2)
+    assert codec.decode_texts(tokens, nodes)[0, 0] == "B b built by (C c)"
+
+
+def test_vocabulary_ignores_the_order_of_either_collection():
+    assert learn_vocabulary(TEXTS[::-1], GRAPHS[50:] + GRAPHS[:50]) == learn_vocabulary(
+        TEXTS, GRAPHS
+    )
+
+
+@pytest.mark.parametrize("shapes", [None, 3])
+def test_batches_cover_both_piles_evenly(shapes):
+    def numbered(pile):
+        pile.features["entity_words"][:, 0, 0] = 1 + np.arange(len(pile))
+        return pile
+
+    codec = Codec(learn_vocabulary(TEXTS, GRAPHS))
+    piles = (
+        numbered(Pile.of_texts(codec, TEXTS[:120])),
+        numbered(Pile.of_graphs(codec, GRAPHS[:60])),
+    )
+    batches = list(itertools.islice(draw_apart([(pile, 10) for pile in piles], shapes=shapes), 24))
+    for side, passes in enumerate([2, 4]):
+        rows = np.concatenate([batch[side]["entity_words"][:, 0, 0] for batch in batches])
+        assert set(np.bincount(rows)[1:]) == {passes}
+    if shapes:
+        assert len({str([x.shape for side in b for x in side.values()]) for b in batches}) <= shapes
+
+
+def found_in(text, names, tags=None):
+    kit = Kit()
+    tokens = tokenize(kit, kit.strings([text]))
+    tags = None if tags is None else np.array([[*map(int, tags), 0]])
+    return [name for name in Gazetteer(kit, names).find(tokens, tags)[0] if name]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Tide_(band)", "She sings for Tide."),
+        ("1963-10-07", "Born on October 7th, 1963."),
+        ('"1963-10-07"', "Born on the 7th of October 1963."),
+        ("The_Long_Way", "He wrote Long Way."),
+    ],
+)
+def test_known_names_are_found_in_their_shorter_and_spoken_forms(name, text):
+    assert found_in(text, ["Other", name]) == [name]
+
+
+@pytest.mark.parametrize(
+    ("text", "tags", "expected"),
+    [
+        ("Alan Shepherd flew", "120", ["Alan_Shepard"]),
+        ("Alan Martin flew", "120", ["Alan Martin"]),
+        ("Apollo 13 flew", "120", ["Apollo 13"]),
+        ("Rome Town Hall", "122", ["Rome Town Hall"]),
+        ("Rome , Italy", "122", ["Rome", "Italy"]),
+        ("they rock Rome", "001", ["Rome"]),
+        ("Xa Yb , Xa", "1101", ["Xa", "Yb"]),
+    ],
+)
+def test_tagged_spans_take_a_known_name_only_where_they_have_one(text, tags, expected):
+    assert found_in(text, ["Alan_Shepard", "Apollo_12", "Rome", "Italy", "Rock"], tags) == expected
