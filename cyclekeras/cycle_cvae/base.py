@@ -30,7 +30,7 @@ from cyclekeras.cycle_cvae.marginal import is_discrete, marginal_gap
 from cyclekeras.cycle_cvae.unpaired import UnpairedBatches, is_pipeline, zip_pipelines
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import checked_rows
-from cyclekeras.training.export import SEEDS, Endpoint
+from cyclekeras.serving.endpoint import SEEDS, Endpoint
 from cyclekeras.training.model import Model
 from cyclekeras.training.schedule import Schedule, value_at
 

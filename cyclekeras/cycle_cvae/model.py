@@ -14,7 +14,7 @@ from cyclekeras.conditionals.cycle import Fork
 from cyclekeras.cycle_cvae.base import CycleBase
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import checked_rows
-from cyclekeras.training.export import Endpoint
+from cyclekeras.serving.endpoint import Endpoint
 from cyclekeras.training.schedule import Schedule, value_at
 
 

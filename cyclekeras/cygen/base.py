@@ -24,7 +24,7 @@ from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import require_finite
 from cyclekeras.samplers import Chains, Sampler, State
 from cyclekeras.training import Endpoint, Model
-from cyclekeras.training.export import SEEDS
+from cyclekeras.serving.endpoint import SEEDS
 
 _SERVED_COUNTS = range(1, 1_000_001)
 _VALUES_READ = 2_000_000

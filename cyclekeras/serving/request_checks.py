@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from cyclekeras.backend import Tensor
 from cyclekeras.serving.unicode_forms import compose
-from cyclekeras.training.export import Endpoint
+from cyclekeras.serving.endpoint import Endpoint
 
 # What `str.strip` removes.
 _SPACE = r"[\t-\r\x1c-\x1f\x85\p{Z}]"

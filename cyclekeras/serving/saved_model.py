@@ -12,7 +12,7 @@ from cyclekeras.errors import InputError
 from cyclekeras.serving.request_checks import checked_request
 from cyclekeras.serving.stock_ops import require_stock_ops
 from cyclekeras.serving.warm_up import example_request, write_warm_up
-from cyclekeras.training.export import Endpoint, write_saved_model
+from cyclekeras.serving.endpoint import Endpoint, write_saved_model
 from cyclekeras.training.model import Model
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from cyclekeras.training.export import Endpoint
+from cyclekeras.serving.endpoint import Endpoint
 
 Request = Mapping[str, tf.Tensor]
 

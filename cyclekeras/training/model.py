@@ -13,7 +13,7 @@ from keras import ops
 from cyclekeras.backend import Configurable, Place, Seed, Tensor, Trainer, as_seed
 from cyclekeras.training.callbacks.checkpoint import Saver
 from cyclekeras.training.callbacks.pace import UNKNOWN_LENGTH_STEPS, Pace
-from cyclekeras.training.export import Endpoint, write_saved_model
+from cyclekeras.serving.endpoint import Endpoint, write_saved_model
 from cyclekeras.training.schedule import Schedule, value_at
 from cyclekeras.training.storage import FORMAT_VERSION, pop_format
 

@@ -2,7 +2,7 @@ import keras
 import pytest
 
 from cyclekeras.errors import InputError
-from cyclekeras.training.export import Endpoint
+from cyclekeras.serving.endpoint import Endpoint
 
 tf = pytest.importorskip("tensorflow")
 from cyclekeras.serving import saved_model  # noqa: E402

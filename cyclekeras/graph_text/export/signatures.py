@@ -12,7 +12,7 @@ from cyclekeras.graph_text.export.string_ops import GraphKit
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preprocessing.bucketing import CHARACTERS_PER_NODE, CHUNK_ROWS
 from cyclekeras.serving.saved_model import write_endpoints
-from cyclekeras.training.export import Endpoint, write_saved_model
+from cyclekeras.serving.endpoint import Endpoint, write_saved_model
 
 
 @write_saved_model.register
