@@ -19,7 +19,7 @@ from sklearn.metrics import f1_score
 
 from cyclekeras.graph_text.corpus import Entry, Graph, Text, Triple, entities_of
 from cyclekeras.graph_text.datasets.webnlg import UNSEEN_CATEGORIES, load_webnlg
-from cyclekeras.graph_text.preprocessing.string_ops import Kit
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.tokens import spell_entities
 from cyclekeras.training.runs.run import Run
 
@@ -62,7 +62,7 @@ def read_rows(archive: str, split: str, entries: Sequence[Entry]) -> list[Row]:
 
 def written(names: Sequence[str]) -> list[str]:
     """The names as our texts hold them."""
-    return list(spell_entities(Kit(), Kit().strings(list(names))))
+    return list(spell_entities(StringOps(), StringOps().strings(list(names))))
 
 
 def refill(template: str, names: Sequence[str]) -> str:

@@ -10,13 +10,13 @@ import json
 from pathlib import Path
 
 from absl import app, flags
+
 from cyclekeras.data.arrays import Array
 from cyclekeras.data.toys import TOYS
 from cyclekeras.metrics.pictures import save_scatter
 from cyclekeras.metrics.two_sample import nearest_neighbour_accuracy
-from cyclekeras.models.latent_report import score_codes
-
 from cyclekeras.models import LatentPreset
+from cyclekeras.models.latent_report import score_codes
 from cyclekeras.samplers import Sampler
 
 VARIANTS = {

@@ -9,9 +9,9 @@ import json
 
 import tensorflow as tf
 from absl import app, flags
-from cyclekeras.data.arrays import Array
 
 import cyclekeras as ck
+from cyclekeras.data.arrays import Array
 
 OUT = flags.DEFINE_string("out", None, "The folder of versions.", required=True)
 EPOCHS = flags.DEFINE_integer("epochs", 20, "Passes over the points.")

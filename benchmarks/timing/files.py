@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 import cyclekeras as ck
-from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
-from cyclekeras.graph_text.preprocessing.encoded_corpus import Pile
+from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
+from cyclekeras.graph_text.preprocessing.encoded_corpus import EncodedCorpus
 from timing import clocks
 
 TEXTS = (300, 3000)
@@ -58,11 +58,11 @@ def cases(folder: Path) -> clocks.Cases:
         return partial(ck.data.read_array, folder / "t.csv")
 
     def vocabulary(size: int) -> clocks.Work:
-        return partial(learn_vocabulary, corpus()[0][:size], corpus()[1][:size])
+        return partial(build_vocabulary, corpus()[0][:size], corpus()[1][:size])
 
     def link(size: int) -> clocks.Work:
-        codec = ck.data.codec.Codec(vocabulary(size)())
-        return partial(Pile.of_texts, codec, corpus()[0][:size])
+        preprocessor = ck.data.preprocessor.Preprocessor(vocabulary(size)())
+        return partial(EncodedCorpus.of_texts, preprocessor, corpus()[0][:size])
 
     def overlap(score: Callable[..., float], size: int) -> clocks.Work:
         texts = [text.text for text in corpus()[0][: size + 1]]

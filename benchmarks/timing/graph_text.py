@@ -12,7 +12,7 @@ import numpy as np
 import cyclekeras as ck
 from cyclekeras.graph_text.corpus import Entry, Graph, Text
 from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs
-from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
+from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
 from cyclekeras.graph_text.preprocessing.string_ops import pad_rows
 from timing import clocks, options
 from timing.files import write_lines
@@ -30,7 +30,7 @@ def corpus() -> tuple[list[Text], list[Graph]]:
 
 @functools.cache
 def vocabulary() -> Any:
-    return learn_vocabulary(*corpus())
+    return build_vocabulary(*corpus())
 
 
 @functools.cache
@@ -76,7 +76,7 @@ def cases(folder: Path) -> clocks.Cases:
         function = ck.backend.compiled(decode, model(), varying=True)
 
         def write(graphs: list[Graph]) -> np.ndarray:
-            return np.asarray(function(encode_graphs(model().codec, graphs)[0]))
+            return np.asarray(function(encode_graphs(model().preprocessor, graphs)[0]))
 
         return clocks.on_rows("graphs", ROWS, write, graphs)
 

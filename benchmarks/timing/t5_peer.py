@@ -52,8 +52,8 @@ class BareT5(ck.training.Model):
     def loss_terms(self, data: Any, seed: Tensor, training: bool) -> dict[str, Tensor]:
         decoder, head = self.decoder_and_head(data["source"])
         logits = head(decoder(self.t5.embed(ops.pad(data["target"][:, :-1], [[0, 0], [1, 0]]))))
-        surprise = ops.sparse_categorical_crossentropy(data["target"], logits, from_logits=True)
-        return {"text": ops.where(data["target"] != 0, surprise, 0.0)}
+        nll = ops.sparse_categorical_crossentropy(data["target"], logits, from_logits=True)
+        return {"text": ops.where(data["target"] != 0, nll, 0.0)}
 
     def generate(self, beams: int, source: Tensor) -> Tensor:
         decoder, head = self.decoder_and_head(source)

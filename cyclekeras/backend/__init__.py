@@ -2,7 +2,7 @@
 
 from cyclekeras.backend.choice import framework
 from cyclekeras.backend.config import Configurable, register
-from cyclekeras.backend.resumable import Place, as_number
+from cyclekeras.backend.resumable import DataPosition, as_number
 from cyclekeras.backend.seeds import as_seed, split_seed
 from cyclekeras.backend.types import Distribution, Seed, Shape, Tensor
 
@@ -21,8 +21,8 @@ while_loop = framework.while_loop
 
 __all__ = [
     "Configurable",
+    "DataPosition",
     "Distribution",
-    "Place",
     "Seed",
     "Shape",
     "Tensor",

@@ -15,7 +15,7 @@ from cyclekeras.backend.workers import Workers
 
 
 @dataclasses.dataclass(frozen=True)
-class Place:
+class DataPosition:
     """The next batch of a `fit`, counted from 0."""
 
     epoch: int = 0
@@ -58,7 +58,7 @@ class Resumable(keras.Model):
         if epochs is not None:
             self._epochs = weakref.ref(epochs)
 
-    def skip_to(self, place: Place) -> tuple[Place, int]:
+    def skip_to(self, place: DataPosition) -> tuple[DataPosition, int]:
         """In `on_train_begin`: read past the data before `place`, and have `fit` begin there.
 
         Reading, unlike seeking, brings any kind of input and its shuffling to the same state.
@@ -81,7 +81,7 @@ class Resumable(keras.Model):
                     discard(batches)
                     read = last + 1
         self._initial_epoch = place.epoch + 1
-        return Place(place.epoch + 1), read
+        return DataPosition(place.epoch + 1), read
 
     @staticmethod
     def _begin_with(epochs: Any, rest: Iterator[Any]) -> None:

@@ -39,8 +39,9 @@ FAMILIES = {
         "graph_text", "data halves graphs texts pairs raw generator graph_encoder baseline"
     ),
     "cycle-cvae": Family("cycle_cvae", "data x y"),
-    **dict.fromkeys(["cygen", "vae", "dae", "bigan", "gibbsnet"], Family("generative", "data")),
+    **dict.fromkeys(["cygen", "vae", "dae", "bigan", "gibbsnet"], Family("cygen", "data")),
 }
+_DEMO_KEYS = {"cygen": "generative"}
 COMMANDS = {
     "demo": Command("Train small models and show what they learnt.", "", "out"),
     "train": Command(
@@ -111,11 +112,13 @@ def _parse(words: list[str]) -> tuple[str, list[str], Flags]:
 
 def _dispatch(name: str, arguments: list[str], flags: Flags) -> Any:
     if name == "check":
-        return _module("check").check(flags)
+        from cyclekeras.cli.check import check
+
+        return check(flags)
     import_library_quietly()
     if name == "demo":
         modules = dict.fromkeys(family.module for family in FAMILIES.values())
-        return {module: _module(module).demo(Path(flags.out)) for module in modules}
+        return {_DEMO_KEYS.get(m, m): _module(m).demo(Path(flags.out)) for m in modules}
     if name == "train":
         from cyclekeras.backend import cluster_scope
 
@@ -136,7 +139,7 @@ def _dispatch(name: str, arguments: list[str], flags: Flags) -> Any:
 
 
 def _module(name: str) -> ModuleType:
-    return importlib.import_module(f"cyclekeras.cli.{name}")
+    return importlib.import_module(f"cyclekeras.{name}.commands")
 
 
 def _synopsis(name: str) -> str:

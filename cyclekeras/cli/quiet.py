@@ -20,7 +20,6 @@ def import_library_quietly() -> None:
         os.dup2(noise.fileno(), 2)
         try:
             importlib.import_module("cyclekeras.models")
-            importlib.import_module("cyclekeras.serving")
         except BaseException:
             noise.seek(0)
             os.write(original, noise.read().encode())

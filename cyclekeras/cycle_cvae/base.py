@@ -21,16 +21,16 @@ from cyclekeras.backend import (
 )
 from cyclekeras.backend.batched_calls import in_chunks
 from cyclekeras.backend.noise import draw, seeds_for
-from cyclekeras.backend.row_seeds import row_seeds
 from cyclekeras.conditionals.base import Conditional
 from cyclekeras.conditionals.categorical import Categorical
 from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.conditionals.cycle import Fork, x_cycle, y_cycle
+from cyclekeras.cycle_cvae import export
 from cyclekeras.cycle_cvae.marginal import is_discrete, marginal_gap
 from cyclekeras.cycle_cvae.unpaired import UnpairedBatches, is_pipeline, zip_pipelines
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import checked_rows
-from cyclekeras.serving.endpoint import SEEDS, Endpoint
+from cyclekeras.serving.endpoint import Endpoint
 from cyclekeras.training.model import Model
 from cyclekeras.training.schedule import Schedule, value_at
 
@@ -196,27 +196,7 @@ class CycleBase(Model):
         return x.reshape(len(y), count, *x.shape[1:])
 
     def endpoints(self) -> dict[str, Endpoint]:
-        y_shape = self.y_given_x.event_shape
-        labels = keras.KerasTensor((None, *y_shape[:-1]), "int32")
-        y = labels if self.has_labels else keras.KerasTensor((None, *y_shape))
-        ranges = {"y": range(y_shape[-1])} if self.has_labels else {}
-
-        def infer(x: Tensor) -> dict[str, Tensor]:
-            mean = self.call(x)
-            return (
-                {"y": ops.argmax(mean, -1), "probabilities": mean}
-                if self.has_labels
-                else {"y": mean}
-            )
-
-        def sample(y: Tensor, seed: Tensor) -> dict[str, Tensor]:
-            seeds = row_seeds(seed, self._one_form(y))
-            return {"x": self._restore(self._draw(y, seeds, False), self.x_scaling)}
-
-        return {
-            "infer": Endpoint(infer, {"x": keras.KerasTensor((None, *self.decoder.event_shape))}),
-            "sample": Endpoint(sample, {"y": y, "seed": SEEDS}, ranges=ranges),
-        }
+        return export.endpoints(self)
 
     def _before_fit(self, batches: Any) -> None:
         """A chance to set starting weights from the data."""

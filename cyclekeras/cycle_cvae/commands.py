@@ -21,10 +21,11 @@ from cyclekeras.cycle_cvae.scores import (
     training_scores,
 )
 from cyclekeras.errors import InputError, located
-from cyclekeras.io.array_shards import ArraySpool, read_array_shards, read_y_shards
-from cyclekeras.io.arrays import Array, check_output, checked_rows, read_array, write_array
+from cyclekeras.io.array_shards import ArrayCache, read_array_shards, read_target_shards
+from cyclekeras.io.arrays import Array, checked_rows, read_array
 from cyclekeras.io.streams import Stream, is_pattern
-from cyclekeras.io.targets import class_indices, class_names, read_y
+from cyclekeras.io.targets import class_indices, class_names, read_targets
+from cyclekeras.io.writing import check_output, write_array
 from cyclekeras.training.runs.budget import Budget
 from cyclekeras.training.runs.run import Run
 from cyclekeras.training.runs.settings import fingerprint
@@ -37,17 +38,17 @@ _DEMO_STEPS = 2500
 class Sides(NamedTuple):
     """Two unpaired collections. For labels, `y` holds indices and `y_form` the classes' names.
 
-    With `spools`, which hold all the rows, `x` and `y` are samples.
+    With `caches`, which hold all the rows, `x` and `y` are samples.
     """
 
     x: Array
     y: np.ndarray
     y_form: Array | list[str]
-    spools: tuple[ArraySpool, ...] = ()
+    caches: tuple[ArrayCache, ...] = ()
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(*self.spools or (self.x.values, self.y))
+        return fingerprint(*self.caches or (self.x.values, self.y))
 
 
 def train(name: str, flags: Flags) -> dict[str, Any]:
@@ -81,7 +82,7 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
     out, model = check_output(flags.out), run.load()
     given = None
     if flags.given is not None and model.has_labels:
-        given = np.asarray(read_y(flags.given, "labels", model.class_names))
+        given = np.asarray(read_targets(flags.given, "labels", model.class_names))
         y = class_indices(given, model.class_names, flags.given)
     elif flags.given is not None:
         y = _rows(flags.given, "y", model.y_given_x.event_shape, model.y_scaling)
@@ -131,7 +132,7 @@ def _train(
     if isinstance(sides.y_form, list):
         settings["label_counts"] = np.bincount(sides.y).tolist()
     model: Any = run.start(settings, budget, lambda: preset.build(sides.x, sides.y_form, seed))
-    sizes = [len(spool) for spool in sides.spools] or [len(sides.x), len(sides.y)]
+    sizes = [len(cache) for cache in sides.caches] or [len(sides.x), len(sides.y)]
     steps = math.ceil(max(sizes) / preset.batch_size)
     compared = "data" in source and preset.latent_size > 0
     batches = _batches(model, sides, preset.batch_size, seed)
@@ -150,8 +151,8 @@ def _batches(model: CycleBase, sides: Sides, size: int, seed: int) -> Iterable[A
         rows = y.values if y.labels is None else class_indices(y.labels, model.class_names or [])
         return model.batches(x.values, rows, size, seed=seed).endless()
 
-    if sides.spools:
-        return Stream(sides.spools, size, of_windows, seed)
+    if sides.caches:
+        return Stream(sides.caches, size, of_windows, seed)
     return model.batches(sides.x.values, sides.y, size, seed=seed).endless()
 
 
@@ -161,22 +162,22 @@ def _read(source: dict[str, Any], y_kind: str) -> Sides:
         return Sides(Array(pictures), labels, [str(label) for label in labels])
     x: Array
     y: Array | np.ndarray
-    spools: tuple[ArraySpool, ...] = ()
+    caches: tuple[ArrayCache, ...] = ()
     if is_pattern(source["x"]) or is_pattern(source["y"]):
-        spools = read_array_shards(source["x"]), read_y_shards(source["y"], y_kind)
-        x, sample = (spool.split()[0] for spool in spools)
+        caches = read_array_shards(source["x"]), read_target_shards(source["y"], y_kind)
+        x, sample = (cache.split()[0] for cache in caches)
         y = sample if sample.labels is None else sample.labels
     else:
-        x, y = read_array(source["x"]), read_y(source["y"], y_kind)
+        x, y = read_array(source["x"]), read_targets(source["y"], y_kind)
     for side, rows in (("x", x), ("y", y)):
         if len(rows) < 2:
             raise InputError("one row is too few to learn from", source[side])
     if isinstance(y, Array):
-        return Sides(x, y.values, y, spools)
+        return Sides(x, y.values, y, caches)
     classes = class_names(y)
     if len(classes) < 2:
         raise InputError("needs at least two different labels", source["y"])
-    return Sides(x, class_indices(y, classes), classes, spools)
+    return Sides(x, class_indices(y, classes), classes, caches)
 
 
 def _rows(

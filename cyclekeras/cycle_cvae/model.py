@@ -14,7 +14,6 @@ from cyclekeras.conditionals.cycle import Fork
 from cyclekeras.cycle_cvae.base import CycleBase
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import checked_rows
-from cyclekeras.serving.endpoint import Endpoint
 from cyclekeras.training.schedule import Schedule, value_at
 
 
@@ -81,19 +80,6 @@ class CycleCVAE(CycleBase):
             raise InputError(f"y has {len(y)} rows but z has {len(z)}")
         x = self._in_chunks("_decode", y, z)
         return x if self.x_scaling is None else self.x_scaling.restore(x)
-
-    def endpoints(self) -> dict[str, Endpoint]:
-        endpoints = super().endpoints()
-        y = endpoints["sample"].inputs["y"]
-        z = keras.KerasTensor((None, *self.encoder.event_shape))
-        return endpoints | {
-            "encode": Endpoint(lambda x: {"z": self._encode(x)}, endpoints["infer"].inputs),
-            "decode": Endpoint(
-                lambda y, z: {"x": self._restore(self._decode(y, z), self.x_scaling)},
-                {"y": y, "z": z},
-                ranges=endpoints["sample"].ranges,
-            ),
-        }
 
     def _encode(self, x: Tensor) -> Tensor:
         return self.posterior(x).mean()

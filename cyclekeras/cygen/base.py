@@ -13,20 +13,18 @@ from keras import ops
 from cyclekeras.backend import Distribution, Seed, Shape, Tensor, as_seed, compiled, split_seed
 from cyclekeras.backend.batched_calls import in_chunks
 from cyclekeras.backend.noise import draw, normal_like, seeds_for
-from cyclekeras.backend.row_seeds import row_seeds
 from cyclekeras.conditionals.base import Conditional
 from cyclekeras.conditionals.column_scaling import ColumnScaling
+from cyclekeras.conditionals.protocol import ConditionalFunction
+from cyclekeras.cygen import export
 from cyclekeras.cygen.flow.distribution import MOST_UNROLLED_STEPS, SylvesterDistribution
 from cyclekeras.cygen.mixture import FEWEST_ROWS, MIXTURE_ROWS, LatentMixture, rows_to_fit
-from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
 from cyclekeras.cygen.objectives.likelihood import decoded_log_probs, optimistic_log_likelihood
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import require_finite
 from cyclekeras.samplers import Chains, Sampler, State
 from cyclekeras.training import Endpoint, Model
-from cyclekeras.serving.endpoint import SEEDS
 
-_SERVED_COUNTS = range(1, 1_000_001)
 _VALUES_READ = 2_000_000
 _VALUES_PER_CHUNK = 200_000
 _LARGEST_CHUNK = 5_000
@@ -211,29 +209,7 @@ class LatentModel(Model):
         return decoder, lambda x: self.encoder(x, training=training)
 
     def endpoints(self) -> dict[str, Endpoint]:
-        restore = self.scaling.invert if self.scaling else ops.copy
-
-        def sample(seed: Tensor, count: Tensor = None, label: Tensor = None) -> dict[str, Tensor]:
-            label = ops.zeros((count,), "int32") if label is None else label
-            return {"x": restore(self._sample(label, row_seeds(seed, label), self.sampler).x)}
-
-        def draw_codes(x: Tensor, seed: Tensor) -> dict[str, Tensor]:
-            return {"z": self._draw_codes(self._scaled(x), row_seeds(seed, x))}
-
-        def decode(z: Tensor, label: Tensor = None) -> dict[str, Tensor]:
-            return {"x": restore(self._decode(z, label))}
-
-        number = keras.KerasTensor((), "int32")
-        label = {"label": keras.KerasTensor((None,), "int32")} if self.classes else {}
-        x, z = (keras.KerasTensor((None, *s)) for s in (self.row_shape, (self.latent_size,)))
-        wanted = {**label, "seed": SEEDS} if label else {"count": number, "seed": number}
-        ranges = {"count": _SERVED_COUNTS, "label": range(len(self.classes or ()))}
-        return {
-            "sample": Endpoint(sample, wanted, ranges=ranges),
-            "encode": Endpoint(lambda x: {"z": self.call(x)}, {"x": x}),
-            "decode": Endpoint(decode, {"z": z, **label}, ranges=ranges),
-            "draw_codes": Endpoint(draw_codes, {"x": x, "seed": SEEDS}),
-        }
+        return export.endpoints(self)
 
     def _first_rows(self, pipeline: Iterable[Any]) -> Any:
         """As one batch, or None. They are joined in NumPy: a backend's op for each would crawl."""

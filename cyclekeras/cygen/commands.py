@@ -17,12 +17,13 @@ from cyclekeras.cygen.base import LatentModel
 from cyclekeras.cygen.preset import LatentPreset, is_images
 from cyclekeras.cygen.scores.evaluation import diagnose, save_pictures, score_codes, score_samples
 from cyclekeras.cygen.scores.frechet import Features, classifier_features, fid, inception_features
-from cyclekeras.datasets.splits import NAMES, load_split, shuffled_batches
+from cyclekeras.datasets.splits import NAMES, load_sharded_split, load_split, shuffled_batches
 from cyclekeras.errors import InputError, located
-from cyclekeras.io.array_shards import Sample, load_sharded_split
-from cyclekeras.io.arrays import TABLE_SUFFIXES, Array, check_output, read_array, write_array
+from cyclekeras.io.array_shards import Sample
+from cyclekeras.io.arrays import TABLE_SUFFIXES, Array, read_array
 from cyclekeras.io.streams import Stream, is_pattern
-from cyclekeras.io.targets import read_y
+from cyclekeras.io.targets import read_targets
+from cyclekeras.io.writing import check_output, write_array
 from cyclekeras.training.runs.budget import Budget
 from cyclekeras.training.runs.run import Run
 from cyclekeras.training.runs.settings import fingerprint
@@ -85,7 +86,7 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
     label = run.settings["preset"]["label"] or "label"
     given, count = None, flags.count
     if flags.given is not None:
-        given = np.asarray(read_y(flags.given, "labels", model.classes or (), label))
+        given = np.asarray(read_targets(flags.given, "labels", model.classes or (), label))
         with located(flags.given):
             model.class_indices(given)
     elif model.classes and out.suffix.lower() in TABLE_SUFFIXES:
@@ -133,7 +134,7 @@ def _train(
     images = is_images(rows.values)
     # What is left to do after training: the mixture, the samples and the pictures.
     reserve = min(60.0 if images else 20.0, 0.4 * 60 * (budget.minutes or 0))
-    count = len(rows.spool if isinstance(rows, Sample) else rows)
+    count = len(rows.cache if isinstance(rows, Sample) else rows)
     size = min(preset.batch, count)
 
     def batches_of(part: Array, seed: int) -> Iterator[Any]:
@@ -145,7 +146,7 @@ def _train(
 
     batches: Iterable[Any] = batches_of(rows, seed)
     if isinstance(rows, Sample):
-        batches = Stream([rows.spool], size, batches_of, seed)
+        batches = Stream([rows.cache], size, batches_of, seed)
     model.fits_mixture_itself = False
     run.fit(model, batches, budget, math.ceil(count / size), reserve)
     model.fit_mixture(rows.values, rows.labels)
@@ -168,7 +169,7 @@ def _read(source: str, split: str, label: str | None, seed: int) -> tuple[Array,
 
 
 def _fingerprint(rows: Array) -> str:
-    return fingerprint(rows.spool if isinstance(rows, Sample) else rows.values)
+    return fingerprint(rows.cache if isinstance(rows, Sample) else rows.values)
 
 
 def _load(run: Run, flags: Flags) -> tuple[LatentModel, Drawing]:

@@ -8,8 +8,8 @@ import keras
 
 from cyclekeras.backend import Seed, Tensor, as_number
 from cyclekeras.conditionals.base import Conditional
+from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.cygen.baselines.vae import VAE
-from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
 from cyclekeras.training import Schedule
 
 DECODER_SLOWDOWN = 0.1

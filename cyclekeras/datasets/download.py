@@ -16,7 +16,7 @@ from cyclekeras.errors import InputError
 TIMEOUT_SECONDS = 30
 
 
-def named_file(dataset: str, file_name: str, url: str, sha256: str | None = None) -> Path:
+def download(dataset: str, file_name: str, url: str, sha256: str | None = None) -> Path:
     """`$CYCLEKERAS_DATA/<dataset>/<file_name>`, or else a download kept in the Keras cache.
 
     A download enters the cache only when it is whole and has the digest `sha256`. A file without

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from cyclekeras.datasets.download import named_file
+from cyclekeras.datasets.download import download
 from cyclekeras.datasets.toys import TOYS
 from cyclekeras.errors import InputError
 from cyclekeras.io import binary_arrays
+from cyclekeras.io.array_shards import Sample, read_array_shards
 from cyclekeras.io.arrays import Array, as_array, read_array
 
 NAMES = (*TOYS, "mnist", "svhn")
@@ -53,6 +54,14 @@ def load_split(
     return _hold_out(data)
 
 
+def load_sharded_split(pattern: str, label: str | None = None) -> tuple[Sample, Array]:
+    """As `load_split` for a file: a tenth of the rows, 5,000 at most, is never trained on."""
+    cache = read_array_shards(pattern, label)
+    if len(cache) < FEWEST_ROWS:
+        raise InputError(f"has {len(cache)} rows, but training needs {FEWEST_ROWS}", pattern)
+    return cache.split(min(MOST_HELD_OUT, len(cache) // 10))
+
+
 def shuffled_batches(count: int, size: int, seed: int) -> Iterator[Any]:
     """Endless row numbers in batches of one size, each pass in a new order and none left out."""
     random, waiting = np.random.default_rng(seed), np.zeros(0, int)
@@ -65,13 +74,13 @@ def shuffled_batches(count: int, size: int, seed: int) -> Iterator[Any]:
 
 def _official(name: str, part: str) -> Array:
     if name == "mnist":
-        path = named_file(name, "mnist.npz", _MNIST_URL, _SHA256["mnist.npz"])
+        path = download(name, "mnist.npz", _MNIST_URL, _SHA256["mnist.npz"])
         arrays = binary_arrays.read_numpy(path)
         if not {f"x_{part}", f"y_{part}"} <= arrays.keys():
             raise InputError(f"holds the arrays {list(arrays)}, not x_{part} and y_{part}", path)
         return as_array(arrays[f"x_{part}"], arrays[f"y_{part}"], path)
     file_name = f"{part}_32x32.mat"
-    return read_array(named_file(name, file_name, _SVHN_URL + file_name, _SHA256[file_name]))
+    return read_array(download(name, file_name, _SVHN_URL + file_name, _SHA256[file_name]))
 
 
 def _hold_out(data: Array) -> tuple[Array, Array]:

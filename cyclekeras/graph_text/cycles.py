@@ -11,10 +11,10 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Shape, Tensor, as_seed, split_seed, tfd
 from cyclekeras.conditionals.cycle import Fork, x_cycle, y_cycle
-from cyclekeras.graph_text import token_ops as middle
+from cyclekeras.graph_text import token_ops
 from cyclekeras.graph_text.preprocessing.encoded_corpus import LENGTH_STEP
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec, Features, pointer
-from cyclekeras.graph_text.preprocessing.string_ops import Kit, trim
+from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor, pointer
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps, trim
 from cyclekeras.graph_text.preprocessing.vocabulary import Vocabulary
 from cyclekeras.training.model import Model
 from cyclekeras.training.schedule import Schedule, value_at
@@ -77,14 +77,14 @@ class GraphTextCycles(Model):
             if head is not None and network is not None and not head.built:
                 head.build((None, network.width))
 
-    def codec_on(self, kit: Kit) -> Codec:
+    def preprocessor_on(self, str_ops: StringOps) -> Preprocessor:
         """The conversions between this model's features and strings."""
-        return Codec(self.vocabulary, kit)
+        return Preprocessor(self.vocabulary, str_ops)
 
     @functools.cached_property
-    def codec(self) -> Codec:
+    def preprocessor(self) -> Preprocessor:
         """Those conversions in NumPy."""
-        return self.codec_on(Kit())
+        return self.preprocessor_on(StringOps())
 
     @property
     def term_names(self) -> Sequence[str]:
@@ -164,7 +164,7 @@ class GraphTextCycles(Model):
     def _hide(self, names: Tensor, training: bool, seed: Seed) -> Tensor:
         if not training:
             return names
-        return middle.forget_names(names, self.codec.word_shapes, self.name_dropout, seed)
+        return token_ops.forget_names(names, self.preprocessor.word_shapes, self.name_dropout, seed)
 
     def _tight(self, tokens: Tensor) -> Tensor:
         """XLA needs shapes that do not depend on values. Elsewhere, padding is wasted work."""
@@ -177,17 +177,17 @@ class GraphTextCycles(Model):
         # A second mention is for a second fact. Left out, the writers would learn to invent it.
         twice = ops.sum(ops.cast(mentions, "int32"), axis=1) > 1
         graph = self.classifier(text, training=False).mode(entities, twice=twice)
-        spelling = self.codec.relation_words().astype(np.int32)
+        spelling = self.preprocessor.relation_words().astype(np.int32)
         graph["relation_words"] = ops.take(spelling, graph["relations"], 0)
-        return self._retell(text, graph, seed, training)
+        return self._reconstruct_text(text, graph, seed, training)
 
-    def _retell(
+    def _reconstruct_text(
         self, text: Features, graph: Features, seed: Seed, training: bool
     ) -> dict[str, Tensor]:
         """`x_cycle` and `kl`, for writing each text from its graph."""
-        name_seed, lesson_seed, z_seed = split_seed(seed, 3)
+        name_seed, target_seed, z_seed = split_seed(seed, 3)
         names = {"entity_words": self._hide(text["entity_words"], training, name_seed)}
-        tokens, graph = self._lesson(text, graph | names, lesson_seed, training)
+        tokens, graph = self._decoder_targets(text, graph | names, target_seed, training)
         posterior = None
         if self.posterior is not None and self.text_encoder is not None:
             read = self.text_encoder(text | names, training=training)
@@ -196,21 +196,21 @@ class GraphTextCycles(Model):
         terms["x_cycle"] /= ops.mean(ops.sum(ops.cast(tokens != 0, "float32"), axis=1))
         return terms
 
-    def _lesson(
+    def _decoder_targets(
         self, text: Features, graph: Features, seed: Seed, training: bool
     ) -> tuple[Tensor, Features]:
         """The tokens that the decoder has to write, and the graph as it gets to see it."""
-        tokens = middle.point_at_relations(text["tokens"], graph)
+        tokens = token_ops.point_at_relations(text["tokens"], graph)
         if training:
             relation_seed, word_seed = split_seed(seed)
             graph = graph | {
-                "relations": middle.forget_relations(
+                "relations": token_ops.forget_relations(
                     graph, tokens, self.name_dropout, relation_seed
                 ),
                 "relation_words": self._hide(graph["relation_words"], training, word_seed),
             }
         # A word that occurs in names but is too rare to be written counts as unknown.
-        shapes = ops.take(self.codec.word_shapes, ops.maximum(tokens, 0))
+        shapes = ops.take(self.preprocessor.word_shapes, ops.maximum(tokens, 0))
         return ops.where(tokens >= self.decoder.words, shapes, tokens), graph
 
     def _as_words(self, tokens: Tensor) -> Tensor:
@@ -225,15 +225,15 @@ class GraphTextCycles(Model):
 
         def realise(wordings: Any, seed: Seed) -> Features:
             tokens = self._as_words(wordings.mode())
-            by_rule = middle.rule_based(graph, ops.shape(tokens)[1])
-            tokens = ops.where(middle.chance(share, tokens[:, :1], seed), by_rule, tokens)
-            text["tokens"] = self._tight(middle.spell_out_relations(tokens, graph))
+            by_rule = token_ops.rule_based(graph, ops.shape(tokens)[1])
+            tokens = ops.where(token_ops.chance(share, tokens[:, :1], seed), by_rule, tokens)
+            text["tokens"] = self._tight(token_ops.spell_out_relations(tokens, graph))
             return text
 
         classify = functools.partial(self.classifier, training=training)
         terms = y_cycle(graph, self.fork(graph), realise, classify, cycle_seed)
         if self.tagger is not None:
-            words, tags = middle.spell_out_entities(text)
+            words, tags = token_ops.spell_out_entities(text)
             words = self._tight(words)
             tagged = self.tagger(words, training=training)
             terms["tagger"] = -tagged.log_prob(tags[:, : ops.shape(words)[1]])
@@ -243,14 +243,14 @@ class GraphTextCycles(Model):
         """Real texts word names in more ways than generated ones, which copy them."""
         if self.tagger is None:
             return {}
-        rate, shapes = self.name_dropout * training, self.codec.word_shapes
-        words = middle.forget_words(text["words"], text["tags"], shapes, rate, seed)
+        rate, shapes = self.name_dropout * training, self.preprocessor.word_shapes
+        words = token_ops.forget_words(text["words"], text["tags"], shapes, rate, seed)
         return {"tagger": -self.tagger(words, training=training).log_prob(text["tags"])}
 
     def _paired(self, pair: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
         """Both directions, supervised."""
         text_seed, name_seed, tag_seed = split_seed(seed, 3)
-        terms = self._retell(pair, pair, text_seed, training)
+        terms = self._reconstruct_text(pair, pair, text_seed, training)
         terms["paired_text"] = terms.pop("x_cycle")
         text = pair | {"entity_words": self._hide(pair["entity_words"], training, name_seed)}
         terms["paired_graph"] = -self.classifier(text, training=training).log_prob(pair)

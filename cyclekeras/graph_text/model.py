@@ -8,16 +8,17 @@ from typing import Any
 from cyclekeras.backend import as_pipeline, register
 from cyclekeras.graph_text.corpus import Text, Triple, as_graph, as_pair, as_text
 from cyclekeras.graph_text.cycles import GraphTextCycles
-from cyclekeras.graph_text.files.shards import CorpusSpool, corpus_stream
+from cyclekeras.graph_text.files.shards import CorpusCache, corpus_stream
 from cyclekeras.graph_text.preprocessing.bucketing import CHUNK_ROWS
 from cyclekeras.graph_text.preprocessing.encoded_corpus import (
-    Pile,
+    EncodedCorpus,
     draw_apart,
     epoch_steps,
     pair_rows,
 )
 from cyclekeras.graph_text.preprocessing.preprocessor import Features
 from cyclekeras.graph_text.translator import RoundTrip, Translator
+from cyclekeras.serving.endpoint import Endpoint
 
 _XLA_SHAPES = 4
 
@@ -112,17 +113,21 @@ class GraphText(GraphTextCycles):
         """
         if bool(pairs) == (self.supervision == "none"):
             raise ValueError("Give `pairs` both when the model is built and when it is trained.")
-        if isinstance(texts, CorpusSpool) or isinstance(graphs, CorpusSpool):
+        if isinstance(texts, CorpusCache) or isinstance(graphs, CorpusCache):
             of_window = functools.partial(self.batches, batch_size=batch_size, pairs=pairs)
             return corpus_stream([texts, graphs], batch_size, seed, of_window, self.jit_compile)
-        piles = []
+        corpora = []
         if self.supervision != "only":
-            piles.append((Pile.of_texts(self.codec, [*map(as_text, texts)]), batch_size))
-            piles.append((Pile.of_graphs(self.codec, [*map(as_graph, graphs)]), batch_size))
+            corpora.append(
+                (EncodedCorpus.of_texts(self.preprocessor, [*map(as_text, texts)]), batch_size)
+            )
+            corpora.append(
+                (EncodedCorpus.of_graphs(self.preprocessor, [*map(as_graph, graphs)]), batch_size)
+            )
         if pairs:
-            pile = Pile.of_pairs(self.codec, [*map(as_pair, pairs)])
-            piles.append((pile, pair_rows(pile, batch_size) if piles else batch_size))
-        return draw_apart(piles, seed, _XLA_SHAPES if self.jit_compile else None)
+            corpus = EncodedCorpus.of_pairs(self.preprocessor, [*map(as_pair, pairs)])
+            corpora.append((corpus, pair_rows(corpus, batch_size) if corpora else batch_size))
+        return draw_apart(corpora, seed, _XLA_SHAPES if self.jit_compile else None)
 
     def fit(
         self,
@@ -164,6 +169,11 @@ class GraphText(GraphTextCycles):
     def predict(self, x: Sequence[Any], **_: Any) -> list[str]:
         """The best text for each graph."""
         return [texts[0] for texts in self.verbalize(x)]
+
+    def endpoints(self) -> dict[str, Endpoint]:
+        from cyclekeras.graph_text.export.signatures import endpoints  # It needs TensorFlow.
+
+        return endpoints(self)
 
     def _one_pass(
         self, size: int, texts: Sequence[Any], graphs: Sequence[Any], pairs: Sequence[Any] = ()

@@ -14,7 +14,7 @@ from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import as_graph, as_pair, as_text, paired_texts
 from cyclekeras.graph_text.files.shards import Joined
 from cyclekeras.graph_text.model import GraphText
-from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
+from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.reading.entity_tagger import EntityTagger
 from cyclekeras.graph_text.reading.relation_classifier import RelationClassifier
@@ -80,7 +80,7 @@ class GraphTextPreset:
         """
         entries = [*map(as_pair, pairs)]
         paired = paired_texts(entries)
-        vocabulary = learn_vocabulary(
+        vocabulary = build_vocabulary(
             Joined(as_text, texts, paired), Joined(as_graph, graphs, [e.graph for e in entries])
         )
         supervision = "none" if not entries else "some" if len(texts) or len(graphs) else "only"

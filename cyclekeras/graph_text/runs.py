@@ -63,7 +63,7 @@ def read_corpus(flags: Flags) -> Corpus:
             "with either, or alone"
         )
     if flags.raw:
-        # In a list or in a spool, as they came.
+        # In a list or in a cache, as they came.
         texts = type(texts)(Text(text.text) for text in texts)  # type: ignore[call-arg]
         source |= {"raw": True}
     return Corpus(texts, graphs, read_pairs(flags.pairs) if flags.pairs else [], source)

@@ -10,10 +10,10 @@ from keras import ops
 from cyclekeras.backend import compiled
 from cyclekeras.graph_text.corpus import Graph, Text, Triple, entities_of
 from cyclekeras.graph_text.preprocessing.bucketing import (
-    chunks,
     encode_graphs,
     encode_texts,
     graph_size,
+    size_buckets,
     text_size,
 )
 from cyclekeras.graph_text.preprocessing.preprocessor import Features, Names, Tagger
@@ -39,7 +39,7 @@ class Translator:
     """Holds a model's compiled inference functions. `GraphText` documents the methods."""
 
     def __init__(self, model: Any) -> None:
-        self._codec, self._written_together = model.codec, model.written_together
+        self._preprocessor, self._written_together = model.preprocessor, model.written_together
         self._write = compiled(
             lambda g, k, seed: model.write(g, model.noise(k, seed)), model, varying=True
         )
@@ -82,21 +82,23 @@ class Translator:
     def find(self, texts: Sequence[Text]) -> list[Text]:
         """The texts with the listed entities that they mention, and the other names in them."""
         results = list(texts)
-        for chunk in chunks(texts, text_size):
-            strings = self._codec.kit.strings([texts[i].text for i in chunk])
+        for chunk in size_buckets(texts, text_size):
+            strings = self._preprocessor.str_ops.strings([texts[i].text for i in chunk])
             listed = pad_rows([texts[i].entities for i in chunk], "", object)
-            found = self._codec.mentioned_entities(strings, listed, self._tag)
+            found = self._preprocessor.mentioned_entities(strings, listed, self._tag)
             for position, names in zip(chunk, found, strict=True):
                 results[position] = Text(texts[position].text, tuple({n: 0 for n in names if n}))
         return results
 
     def extract(self, texts: Sequence[Text]) -> list[list[Triple]]:
         results: list[list[Triple]] = [[] for _ in texts]
-        for chunk in chunks(texts, text_size):
-            features, entities = encode_texts(self._codec, [texts[i] for i in chunk], tag=self._tag)
+        for chunk in size_buckets(texts, text_size):
+            features, entities = encode_texts(
+                self._preprocessor, [texts[i] for i in chunk], tag=self._tag
+            )
             found = self._read(_round_up(features))
             found = {name: ops.convert_to_numpy(part)[: len(chunk)] for name, part in found.items()}
-            triples = np.stack(self._codec.decode_triples(found, entities), axis=-1)
+            triples = np.stack(self._preprocessor.decode_triples(found, entities), axis=-1)
             for position, row in zip(chunk, triples, strict=True):
                 results[position] = [(s, r, o) for s, r, o in row if r]
         return results
@@ -111,14 +113,16 @@ class Translator:
         """For each graph and each variation, the texts of the beams."""
         results: list[list[Sequence[str]]] = [[] if g else [[""]] * variations for g in graphs]
         stated = [position for position, graph in enumerate(graphs) if graph]
-        for chunk in chunks(stated, lambda p: graph_size(graphs[p]), self._written_together):
+        for chunk in size_buckets(stated, lambda p: graph_size(graphs[p]), self._written_together):
             positions = [stated[i] for i in chunk]
-            features, nodes = encode_graphs(self._codec, [graphs[p] for p in positions])
+            features, nodes = encode_graphs(self._preprocessor, [graphs[p] for p in positions])
             padded = _round_up(features)
             for variation in range(variations):
                 tokens = self._write(padded, np.int32(variation), np.int32(seed % 2**31))
                 tokens = trim(np, ops.convert_to_numpy(tokens)[: len(chunk)])
-                written = self._codec.decode_texts(tokens, _renumbered(nodes, features, padded))
+                written = self._preprocessor.decode_texts(
+                    tokens, _renumbered(nodes, features, padded)
+                )
                 for position, beams in zip(positions, written, strict=True):
                     results[position].append(beams)
         return results

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from cyclekeras.datasets.splits import FEWEST_ROWS, MOST_HELD_OUT
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import Array, read_array
-from cyclekeras.io.streams import Spool, shard_paths
-from cyclekeras.io.targets import MOST_NUMBERED_CLASSES, read_y
+from cyclekeras.io.streams import DiskCache, shard_paths
+from cyclekeras.io.targets import MOST_NUMBERED_CLASSES, read_targets
 
 _BLOCK_ROWS = 256
 _BLOCK_BYTES = 2**18
@@ -20,12 +19,12 @@ _ROWS_OF_EACH_CLASS = 5
 
 @dataclasses.dataclass(frozen=True)
 class Sample(Array):
-    """Rows that stand for a whole `spool` when a model is set up for it."""
+    """Rows that stand for a whole `cache` when a model is set up for it."""
 
-    spool: "ArraySpool" = dataclasses.field(kw_only=True)
+    cache: "ArrayCache" = dataclasses.field(kw_only=True)
 
 
-class ArraySpool(Spool):
+class ArrayCache(DiskCache):
     """The rows of several arrays, each given with its path."""
 
     def __init__(self, shards: Iterable[tuple[str, Array]]) -> None:
@@ -52,7 +51,7 @@ class ArraySpool(Spool):
         )
 
     def split(self, held_out: int = 0) -> tuple[Sample, Array]:
-        """A sample of the training rows, and random rows that the spool leaves out from now on.
+        """A sample of the training rows, and random rows that the cache leaves out from now on.
 
         Beside random rows, the sample has some of each class, and for each column a row where it
         varies, is negative, is above 1 or is not whole, if there is one.
@@ -69,7 +68,7 @@ class ArraySpool(Spool):
         )
         for block, rows in self._held_out.items():
             self.sizes[block] -= len(rows)
-        return Sample(sample.values, sample.columns, sample.labels, spool=self), left_out
+        return Sample(sample.values, sample.columns, sample.labels, cache=self), left_out
 
     def _add(self, shard: Array) -> None:
         records, start = np.zeros(len(shard), self._record), len(self)
@@ -108,8 +107,8 @@ class ArraySpool(Spool):
         return Array(np.ascontiguousarray(records["x"]), self._form[1], labels)
 
 
-def read_array_shards(pattern: str, label: str | None = None) -> ArraySpool:
-    """Spools the files that match a pattern such as `parts/*.csv`. See `read_array`."""
+def read_array_shards(pattern: str, label: str | None = None) -> ArrayCache:
+    """Caches the files that match a pattern such as `parts/*.csv`. See `read_array`."""
 
     def shards() -> Iterator[tuple[str, Array]]:
         columns = None
@@ -118,17 +117,17 @@ def read_array_shards(pattern: str, label: str | None = None) -> ArraySpool:
             columns = columns or shard.columns
             yield path, _in_order(shard, columns)
 
-    return ArraySpool(shards())
+    return ArrayCache(shards())
 
 
-def read_y_shards(pattern: str, kind: str = "auto") -> ArraySpool:
-    """Spools the y side of a cycle. Labels come as an `Array` with no columns. See `read_y`."""
+def read_target_shards(pattern: str, kind: str = "auto") -> ArrayCache:
+    """Caches the y side of a cycle. Labels come as an `Array` with no columns."""
 
     def shards() -> Iterator[tuple[str, Array]]:
         columns, found = None, kind
         known: set[str] = set()
         for path in shard_paths(pattern):
-            y = read_y(path, "values" if found == "values" else kind, sorted(known))
+            y = read_targets(path, "values" if found == "values" else kind, sorted(known))
             if isinstance(y, Array):
                 found, columns = "values", columns or y.columns
             else:
@@ -142,15 +141,7 @@ def read_y_shards(pattern: str, kind: str = "auto") -> ArraySpool:
             else:
                 yield path, Array(np.zeros((len(y), 0)), None, y)
 
-    return ArraySpool(shards())
-
-
-def load_sharded_split(pattern: str, label: str | None = None) -> tuple[Sample, Array]:
-    """As `load_split` for a file: a tenth of the rows, 5,000 at most, is never trained on."""
-    spool = read_array_shards(pattern, label)
-    if len(spool) < FEWEST_ROWS:
-        raise InputError(f"has {len(spool)} rows, but training needs {FEWEST_ROWS}", pattern)
-    return spool.split(min(MOST_HELD_OUT, len(spool) // 10))
+    return ArrayCache(shards())
 
 
 def _in_order(shard: Array, columns: list[str] | None) -> Array:

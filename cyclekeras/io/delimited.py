@@ -16,7 +16,6 @@ _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 200
 # Excel's line that names the separator, and the fence of a table copied from Markdown.
 _NO_ROW = re.compile(r"sep=.?|```\w*")
-_FORMULA = re.compile(r"(?![+-][\d.,]+(?:[eE][+-]?\d+)?\Z)\s*[=+\-@]|[\t\r]")
 
 
 class Row(NamedTuple):
@@ -54,16 +53,6 @@ def places_of(
             raise InputError(f"{cause} is called {name!r}; the header has {list(names)}", path)
         places += found
     return places
-
-
-def for_spreadsheet(text: str) -> str:
-    """Keeps a spreadsheet from running the text as a formula."""
-    return f"'{text}" if _FORMULA.match(text.lstrip("'")) else text
-
-
-def from_spreadsheet(cell: str) -> str:
-    """Undoes `for_spreadsheet`."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell.lstrip("'")) else cell
 
 
 def read_text(path: str | os.PathLike[str]) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 
 from cyclekeras.errors import InputError
 from cyclekeras.io import binary_arrays
-from cyclekeras.io.delimited import Row, composed, folded, from_spreadsheet, read_rows, read_text
+from cyclekeras.io.delimited import Row, composed, folded, read_rows, read_text
+from cyclekeras.io.spreadsheet import from_spreadsheet
 
 HEADERS = ("label", "labels", "class", "category", "kind", "type", "group", "name", "target", "y")
 _MOST_LINES_ABOVE = 10

@@ -1,6 +1,5 @@
 """CSV and TSV tables of numbers, with at most one column of labels."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from cyclekeras.errors import InputError
-from cyclekeras.io.delimited import Row, for_spreadsheet, from_spreadsheet, places_of, read_rows
+from cyclekeras.io.delimited import Row, places_of, read_rows
+from cyclekeras.io.spreadsheet import from_spreadsheet
 
 _NOT_FINITE = re.compile(r"|[+-]?(nan|inf|infinity)|na|n/a|#n/a|null|none", re.IGNORECASE)
 
@@ -59,23 +59,6 @@ def read_table(
     cells = [row.cells[index] for row in rows for index in places]
     values = _numbers(cells, locate, separator, path).reshape(len(rows), len(places))
     return values, names and [names[index] for index in columns], labels
-
-
-def write_table(
-    path: Path,
-    values: np.ndarray,
-    columns: Sequence[str],
-    label: str | None = None,
-    labels: Sequence[str] = (),
-) -> None:
-    """Writes a header and one line a row, with a last column of `labels` if `label` names it."""
-    rows = [[str(value).removesuffix(".0") for value in row] for row in values]
-    if label is not None:
-        columns = [*columns, label]
-        rows = [[*row, for_spreadsheet(name)] for row, name in zip(rows, labels, strict=True)]
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerows([[for_spreadsheet(name) for name in columns], *rows])
 
 
 def _is_number(cell: str) -> bool:

@@ -1,4 +1,4 @@
-"""Trains on more data than fits in memory: shards go to a spool on disk, and come back in windows.
+"""Trains on more data than fits in memory: shards go to a cache on disk, and come back in windows.
 
 Each shard is read once, by the ordinary readers, and cut into small blocks. A window is a random
 choice of blocks from all the shards, small enough to be treated like data in memory.
@@ -39,7 +39,7 @@ def shard_paths(source: str | os.PathLike[str]) -> list[str]:
     return paths
 
 
-class Spool:
+class DiskCache:
     """Blocks of rows in a temporary file. A subclass says how rows become bytes and come back.
 
     Attributes:
@@ -50,7 +50,7 @@ class Spool:
         self.sizes: list[int] = []
         self._ends = [0]
         self._hash = hashlib.sha256()
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the spool
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the cache
         self._reading = threading.Lock()
         weakref.finalize(self, self._file.close)
 
@@ -91,36 +91,36 @@ class Spool:
 
 @dataclasses.dataclass(frozen=True)
 class Stream:
-    """Endless batches from one spool, or from several whose rows are not paired.
+    """Endless batches from one cache, or from several whose rows are not paired.
 
     Attributes:
-        batches_of: Takes a window of each spool and a `seed`, and gives endless shuffled batches.
+        batches_of: Takes a window of each cache and a `seed`, and gives endless shuffled batches.
             One pass over the largest of those windows is used.
     """
 
-    spools: Sequence[Spool]
+    caches: Sequence[DiskCache]
     batch_size: int
     batches_of: Callable[..., Iterable[Any]]
     seed: int = 0
 
     @property
     def epoch_steps(self) -> int:
-        """About the number of batches in a pass over the largest spool."""
-        return math.ceil(max(map(len, self.spools)) / self.batch_size)
+        """About the number of batches in a pass over the largest cache."""
+        return math.ceil(max(map(len, self.caches)) / self.batch_size)
 
     def __iter__(self) -> Iterator[Any]:
         return self.after(0)
 
     def after(self, done: int) -> Iterator[Any]:
         """The batches that follow the first `done`. Windows before them are not read."""
-        seeds, *orders = np.random.default_rng(self.seed).spawn(1 + len(self.spools))
-        plans = [spool.windows(order) for spool, order in zip(self.spools, orders, strict=True)]
+        seeds, *orders = np.random.default_rng(self.seed).spawn(1 + len(self.caches))
+        plans = [cache.windows(order) for cache, order in zip(self.caches, orders, strict=True)]
         for windows in zip(*plans, strict=True):
-            chosen, seed = list(zip(self.spools, windows, strict=True)), int(seeds.integers(2**31))
-            rows = max(sum(spool.sizes[block] for block in blocks) for spool, blocks in chosen)
+            chosen, seed = list(zip(self.caches, windows, strict=True)), int(seeds.integers(2**31))
+            rows = max(sum(cache.sizes[block] for block in blocks) for cache, blocks in chosen)
             steps = math.ceil(rows / self.batch_size)
             if done < steps:
-                batches = self.batches_of(*(spool.rows(b) for spool, b in chosen), seed=seed)
+                batches = self.batches_of(*(cache.rows(b) for cache, b in chosen), seed=seed)
                 yield from itertools.islice(batches, done, steps)
                 del batches  # Or two windows would be in memory at once.
             done = max(0, done - steps)

@@ -14,7 +14,7 @@ KINDS = ("auto", "labels", "values")
 MOST_NUMBERED_CLASSES = 100
 
 
-def read_y(
+def read_targets(
     path: str | os.PathLike[str],
     kind: str = "auto",
     classes: Sequence[str] = (),

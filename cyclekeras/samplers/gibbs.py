@@ -2,7 +2,7 @@
 
 from cyclekeras.backend import Seed, split_seed
 from cyclekeras.backend.noise import draw
-from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
+from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.samplers.driver import Kernel, State
 
 

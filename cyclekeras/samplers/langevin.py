@@ -11,8 +11,7 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, grad, split_seed, vjp
 from cyclekeras.backend.noise import draw, normal_like
-from cyclekeras.cygen.flow.distribution import SylvesterDistribution
-from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
+from cyclekeras.conditionals.protocol import ConditionalFunction, Flow
 from cyclekeras.samplers.driver import Kernel, State
 
 
@@ -39,7 +38,7 @@ def langevin_z(
     def step(state: State, seed: Seed) -> tuple[State, bool]:
         move_seed, x_seed = split_seed(seed)
         posterior = encoder(state.x)
-        if isinstance(posterior, SylvesterDistribution):
+        if isinstance(posterior, Flow):
             of_encoder = posterior.score(posterior.inverse(state.z))
         else:
             of_encoder = grad(posterior.log_prob)(state.z)
@@ -57,7 +56,7 @@ def _move(value: Tensor, score: Tensor, step_size: float, seed: Seed) -> Tensor:
 def _held_draw(encoder: ConditionalFunction, x: Tensor, seed: Seed) -> tuple[Tensor, Tensor]:
     """A draw z, and a value with the gradient in x of log q(z|x) while z is held still."""
     posterior = encoder(x)
-    if not isinstance(posterior, SylvesterDistribution):
+    if not isinstance(posterior, Flow):
         z = ops.stop_gradient(draw(posterior, seed))
         return z, posterior.log_prob(z)
     # With the noise held instead, z moves; its share is taken out, which spares the inverse.

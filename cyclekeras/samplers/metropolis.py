@@ -6,7 +6,7 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed, vjp
 from cyclekeras.backend.noise import draw, normal_like, uniform_like
-from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
+from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.samplers.driver import Kernel, State
 
 

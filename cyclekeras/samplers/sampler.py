@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from cyclekeras.backend import Seed, register
-from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
+from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.errors import InputError
 from cyclekeras.samplers.driver import Chains, State, run_chains
 from cyclekeras.samplers.gibbs import gibbs

@@ -1,14 +1,11 @@
-"""What a model offers for export. The `serving` package, above the models, writes it."""
+"""What a model offers for export."""
 
-import functools
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import keras
 
 from cyclekeras.backend import Tensor
-from cyclekeras.errors import InputError
 
 SEEDS = keras.InputSpec(dtype="int32")
 """An input of any rank: one seed for the request, or a vector with one for each row."""
@@ -24,17 +21,11 @@ class Endpoint(NamedTuple):
         example: Values for the request that warms a server up. An input that is not named gets
             one row of zeros or of "a", or the start of its range.
         ranges: The values that an integer input may have.
+        resources: Lookup tables that the function reads.
     """
 
     function: Callable[..., dict[str, Tensor]]
     inputs: dict[str, keras.KerasTensor | keras.InputSpec]
     example: Mapping[str, Any] = {}
     ranges: Mapping[str, range] = {}
-
-
-@functools.singledispatch
-def write_saved_model(model: keras.Model, path: Path) -> None:
-    """Write a SavedModel. On TensorFlow, `serving` registers the writers."""
-    raise InputError(
-        "Export needs KERAS_BACKEND=tensorflow. A model saved on JAX loads and exports there."
-    )
+    resources: Sequence[Any] = ()

@@ -6,8 +6,8 @@ A server feeds whatever it is sent: it does not compare shapes with the signatur
 import tensorflow as tf
 
 from cyclekeras.backend import Tensor
-from cyclekeras.serving.unicode_forms import compose
 from cyclekeras.serving.endpoint import Endpoint
+from cyclekeras.serving.unicode_forms import compose
 
 # What `str.strip` removes.
 _SPACE = r"[\t-\r\x1c-\x1f\x85\p{Z}]"

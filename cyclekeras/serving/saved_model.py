@@ -1,7 +1,7 @@
 """Writes endpoints as a SavedModel."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,27 +9,25 @@ import keras
 import tensorflow as tf
 
 from cyclekeras.errors import InputError
+from cyclekeras.serving.endpoint import Endpoint
 from cyclekeras.serving.request_checks import checked_request
 from cyclekeras.serving.stock_ops import require_stock_ops
 from cyclekeras.serving.warm_up import example_request, write_warm_up
-from cyclekeras.serving.endpoint import Endpoint, write_saved_model
-from cyclekeras.training.model import Model
 
 
 def write_endpoints(
     model: keras.Model,
     endpoints: Mapping[str, Endpoint],
     path: Path,
-    resources: Sequence[Any] = (),
 ) -> None:
-    """Write the whole SavedModel or nothing. `resources` are lookup tables that it needs."""
+    """Write the whole SavedModel or nothing."""
     if not model.built:
         raise ValueError("The model has no weights yet: train or build it before export.")
     if path.exists():
         raise InputError("already exists; a served version must not change", path)
     module = tf.Module()
     module.weights = [variable.value for variable in model.variables]
-    module.resources = list(resources)
+    module.resources = [table for endpoint in endpoints.values() for table in endpoint.resources]
     requests = {name: example_request(endpoint) for name, endpoint in endpoints.items()}
     for name, endpoint in endpoints.items():
         function = _graph(endpoint)
@@ -59,8 +57,3 @@ def _graph(endpoint: Endpoint) -> Any:
 
     specs = [tf.TensorSpec(x.shape, x.dtype, name) for name, x in endpoint.inputs.items()]
     return tf.function(serve, input_signature=specs, autograph=False)
-
-
-@write_saved_model.register
-def _write_model(model: Model, path: Path) -> None:
-    write_endpoints(model, model.endpoints(), path)

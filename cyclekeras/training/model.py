@@ -1,24 +1,22 @@
 """The base model: named loss terms in, a Keras training and test step out."""
 
 import contextlib
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Configurable, Place, Seed, Tensor, Trainer, as_seed
+from cyclekeras.backend import Configurable, DataPosition, Seed, Tensor, Trainer, as_seed
+from cyclekeras.serving.exportable import Exportable
 from cyclekeras.training.callbacks.checkpoint import Saver
 from cyclekeras.training.callbacks.pace import UNKNOWN_LENGTH_STEPS, Pace
-from cyclekeras.serving.endpoint import Endpoint, write_saved_model
 from cyclekeras.training.schedule import Schedule, value_at
 from cyclekeras.training.storage import FORMAT_VERSION, pop_format
 
 
-class Model(Configurable, Trainer):
+class Model(Configurable, Exportable, Trainer):
     """A Keras model whose loss is a weighted sum of named terms, each reported as a metric.
 
     A subclass gives `term_names`, `loss_terms`, `parts`, `build` and `call` (what `predict`
@@ -51,7 +49,7 @@ class Model(Configurable, Trainer):
         self.progress = self._add_scalar("progress", 0.0)
         self.progress_per_step = self._add_scalar("progress_per_step", 1 / UNKNOWN_LENGTH_STEPS)
         self.term_means: dict[str, keras.metrics.Mean] = {}
-        self.place: Place | None = None  # In the data, as of the last checkpoint.
+        self.position: DataPosition | None = None  # In the data, as of the last checkpoint.
 
     @property
     def term_names(self) -> Sequence[str]:
@@ -70,10 +68,6 @@ class Model(Configurable, Trainer):
     def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
         """The weight of each term that does not weigh 1. Evaluation uses the final weights."""
         return {}
-
-    def endpoints(self) -> dict[str, Endpoint]:
-        """The signatures that `export` writes. The first is also the default one."""
-        raise NotImplementedError
 
     def compile(self, optimizer: Any = "adam", **kwargs: Any) -> None:
         """As in Keras, but with no `loss` or `metrics`: the terms are both."""
@@ -111,14 +105,14 @@ class Model(Configurable, Trainer):
         """Keras alone would drop the seeds, and a loaded model would draw its old noise again."""
         super().save_own_variables(store)
         store["seeds"] = np.array([ops.convert_to_numpy(s) for s in self.seed_states], "int64")
-        if self.place is not None:
-            store["place"] = np.array([self.place.epoch, self.place.batch])
+        if self.position is not None:
+            store["place"] = np.array([self.position.epoch, self.position.batch])
 
     def load_own_variables(self, store: Any) -> None:
         values = {name: store[name] for name in store.keys()}  # noqa: SIM118 - it is no dict
         seeds, place = values.pop("seeds", []), values.pop("place", None)
         super().load_own_variables(values)
-        self.place = None if place is None else Place(*map(int, place))
+        self.position = None if place is None else DataPosition(*map(int, place))
         # Weights may come from a model that differs in layers without any, such as dropout.
         if len(seeds) == len(self.seed_states):
             for state, seed in zip(self.seed_states, seeds, strict=True):
@@ -137,12 +131,6 @@ class Model(Configurable, Trainer):
                 if isinstance(callback, Saver):
                     guards.enter_context(callback.guarding(self, pace))
             return super().fit(*args, callbacks=callbacks, **kwargs)
-
-    def export(self, filepath: str | os.PathLike[str], format: str = "tf_saved_model") -> None:
-        """Write a SavedModel for TF Serving into a new folder, such as `serving/1`."""
-        if format != "tf_saved_model":
-            raise ValueError(f"Only the format tf_saved_model can be exported, not {format}.")
-        write_saved_model(self, Path(filepath))
 
     def _add_scalar(self, name: str, value: float) -> keras.Variable:
         start = keras.initializers.Constant(value)

@@ -12,7 +12,7 @@ import pytest
 
 from cyclekeras.datasets import download as named
 from cyclekeras.datasets import splits as array_sets
-from cyclekeras.datasets.download import named_file
+from cyclekeras.datasets.download import download
 from cyclekeras.errors import InputError
 
 CONTENT = bytes(range(256)) * 1000
@@ -54,10 +54,10 @@ def server(cache):
 
 def test_a_file_is_fetched_once_and_again_if_its_copy_is_damaged(server, cache):
     for _ in range(2):
-        assert named_file("set", "a.bin", server.url, DIGEST).read_bytes() == CONTENT
+        assert download("set", "a.bin", server.url, DIGEST).read_bytes() == CONTENT
     assert server.requests == 1
     (cache / "a.bin").write_bytes(CONTENT[:100])
-    assert named_file("set", "a.bin", server.url, DIGEST).read_bytes() == CONTENT
+    assert download("set", "a.bin", server.url, DIGEST).read_bytes() == CONTENT
     assert [path.name for path in cache.iterdir()] == ["a.bin"]
 
 
@@ -72,7 +72,7 @@ def test_a_file_is_fetched_once_and_again_if_its_copy_is_damaged(server, cache):
 def test_a_bad_download_leaves_nothing(server, cache, fault, cause):
     vars(server).update(fault)
     with pytest.raises(InputError, match=cause):
-        named_file("set", "a.bin", server.url, DIGEST)
+        download("set", "a.bin", server.url, DIGEST)
     assert not list(cache.iterdir())
 
 
@@ -87,7 +87,7 @@ def test_a_stalled_download_ends_and_never_has_the_files_name(server, cache, mon
     server.promised, server.before_closing = 2 * len(CONTENT), stall
     try:
         with pytest.raises(InputError, match="timed out"):
-            named_file("set", "a.bin", server.url, DIGEST)
+            download("set", "a.bin", server.url, DIGEST)
     finally:
         given_up.set()
     assert not any(seen)
@@ -100,9 +100,9 @@ def test_an_archive_without_a_digest_is_checked_by_its_own_sums(server):
     whole = buffer.getvalue()
     for server.content in whole[:-30], whole.replace(b"bench", b"bunch"):
         with pytest.raises(InputError, match="checksum"):
-            named_file("set", "a.zip", server.url)
+            download("set", "a.zip", server.url)
     server.content = whole
-    assert named_file("set", "a.zip", server.url).read_bytes() == whole
+    assert download("set", "a.zip", server.url).read_bytes() == whole
 
 
 def test_the_image_sets_insist_on_their_published_digests(server, monkeypatch):
@@ -120,12 +120,12 @@ def test_without_a_network_the_message_says_which_file_to_put_where(cache, tmp_p
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}/a.bin"
         with pytest.raises(InputError, match=rf"{url}.*\$CYCLEKERAS_DATA/set/a\.bin"):
-            named_file("set", "a.bin", url, DIGEST)
+            download("set", "a.bin", url, DIGEST)
         monkeypatch.setenv("CYCLEKERAS_DATA", str(tmp_path))
         own = tmp_path / "set" / "a.bin"
         with pytest.raises(InputError) as caught:
-            named_file("set", "a.bin", url, DIGEST)
+            download("set", "a.bin", url, DIGEST)
         assert f"Put that file at {own}." in str(caught.value)
         own.parent.mkdir()
         own.write_bytes(b"a subset")
-        assert named_file("set", "a.bin", url, DIGEST) == own
+        assert download("set", "a.bin", url, DIGEST) == own

@@ -11,8 +11,8 @@ from cyclekeras.graph_text.baselines.umt import UMT
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs
-from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec
+from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.vocabulary import END
 from cyclekeras.graph_text.scores.evaluation import challenge_bleu, paired_scores
 
@@ -40,11 +40,11 @@ def test_rule_based_scores_its_known_bleu():
 
 
 def test_serialised_graphs_parse_back_in_any_order():
-    vocabulary = serial_graphs.for_serial_graphs(learn_vocabulary(TEXTS[:20], GRAPHS))
-    codec = Codec(vocabulary)
-    features, nodes = encode_graphs(codec, GRAPHS)
+    vocabulary = serial_graphs.for_serial_graphs(build_vocabulary(TEXTS[:20], GRAPHS))
+    preprocessor = Preprocessor(vocabulary)
+    features, nodes = encode_graphs(preprocessor, GRAPHS)
     rows = serial_graphs.serialize(features, np.random.default_rng(0))["tokens"]
-    relations = serial_graphs.relations_by_words(codec, vocabulary)
+    relations = serial_graphs.relations_by_words(preprocessor, vocabulary)
     parsed = [
         tuple((names[s], r, names[o]) for s, r, o in serial_graphs.parse(row, relations))
         for row, names in zip(rows, nodes.strings[nodes.index], strict=True)

@@ -43,7 +43,7 @@ def corpus(language, size, seed):
     syllables, gap, wordings = LANGUAGES[language]
     rng, entries = random.Random(seed), []
     for _ in range(size):
-        # Ships have many names. Goods and towns have few, so that the two piles share them.
+        # Ships have many names. Goods and towns have few, so that the two corpora share them.
         ship = "".join(rng.sample(syllables[:4], 3)).capitalize()
         goods, town = ((start + rng.choice(syllables[6:])) * 2 for start in syllables[4:6])
         facts = zip(wordings, (goods, town.capitalize()), strict=True)
@@ -63,7 +63,7 @@ FURTHER = [pytest.param(name, marks=pytest.mark.slow) for name in list(LANGUAGES
 @pytest.fixture(scope="module", params=["russian", *FURTHER])
 def trained(request):
     texts, graphs = ck.data.unpair(corpus(request.param, 640, seed=0), halves=True)
-    # One pile comes from a system that writes accents as characters of their own.
+    # One corpus comes from a system that writes accents as characters of their own.
     texts = in_form("NFD", [text._asdict() for text in texts])
     preset = ck.models.GraphTextPreset(width=32, latent=0, learning_rate=8e-3, batch_size=16)
     model = preset.build(texts, graphs)

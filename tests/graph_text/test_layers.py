@@ -11,8 +11,8 @@ from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import unpair
 from cyclekeras.graph_text.networks.lstm import lstm_sweep
 from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs, encode_texts
-from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec, pointer
+from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import pad_to
 from cyclekeras.graph_text.preprocessing.vocabulary import END
 from cyclekeras.graph_text.reading.relation_classifier import Triples
@@ -20,8 +20,8 @@ from cyclekeras.graph_text.reading.relation_classifier import Triples
 pytestmark = pytest.mark.core
 RNG = np.random.default_rng(0)
 ENTRIES = toy_corpus(40)
-VOCABULARY = learn_vocabulary(*unpair(ENTRIES))
-CODEC = Codec(VOCABULARY)
+VOCABULARY = build_vocabulary(*unpair(ENTRIES))
+CODEC = Preprocessor(VOCABULARY)
 GRAPH = encode_graphs(CODEC, [entry.graph for entry in ENTRIES[:6]])[0]
 TEXT = encode_texts(CODEC, [entry.texts[0] for entry in ENTRIES[:6]])[0]
 

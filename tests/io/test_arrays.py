@@ -14,7 +14,8 @@ from PIL import Image
 from cyclekeras.datasets.splits import load_split, shuffled_batches
 from cyclekeras.datasets.toys import eight_gaussians, pinwheel
 from cyclekeras.errors import InputError
-from cyclekeras.io.arrays import read_array, write_array
+from cyclekeras.io.arrays import read_array
+from cyclekeras.io.writing import write_array
 from cyclekeras.layers import ColumnScaling
 
 TABLES = arrays(float, st.tuples(st.integers(1, 5), st.just(2)), elements=st.floats(-1e150, 1e150))

@@ -16,7 +16,7 @@ from PIL import Image
 from cyclekeras.data import Text, read_array, read_graphs, read_pairs, read_texts
 from cyclekeras.errors import InputError
 from cyclekeras.io.conditional_tables import NamedTable, read_conditional_table
-from cyclekeras.io.targets import read_y
+from cyclekeras.io.targets import read_targets
 
 WORDS = [
     "Zürich",
@@ -97,7 +97,7 @@ def test_tables(folder, habits, rows):
 @given(HABITS, st.lists(st.tuples(NUMBERS, NUMBERS), min_size=1, max_size=5))
 def test_values_of_y(folder, habits, rows):
     path = habits.save_table(folder / "a.csv", ["a", "b"], rows)
-    assert read_y(path, "values").values.tolist() == [*map(list, rows)]
+    assert read_targets(path, "values").values.tolist() == [*map(list, rows)]
 
 
 @many
@@ -106,7 +106,7 @@ def test_labels(folder, habits, labels, known):
     habits.separator = "," if "a;b" not in labels else ";"
     habits.quoting = csv.QUOTE_ALL if "Aare, the" in labels else habits.quoting
     path = habits.save_table(folder / "a.csv", ["label"], zip(labels))
-    assert read_y(path, "labels", labels if known else ()).tolist() == labels
+    assert read_targets(path, "labels", labels if known else ()).tolist() == labels
 
 
 @many
@@ -165,9 +165,9 @@ SAMPLES = [
         "pictures/a.png",
         binary(lambda file: Image.new("RGB", (2, 2)).save(file, "PNG")),
     ),
-    (read_y, "a.csv", b",kind\n0,oak\n1,elm\n"),
-    (read_y, "a.csv", b"Trees\n\nkind\noak\nelm\n"),
-    (read_y, "a.txt", b"oak\nelm\n"),
+    (read_targets, "a.csv", b",kind\n0,oak\n1,elm\n"),
+    (read_targets, "a.csv", b"Trees\n\nkind\noak\nelm\n"),
+    (read_targets, "a.txt", b"oak\nelm\n"),
     (read_conditional_table, "a.csv", b",0,1\n0,1/4,25%\n2,0.75,0.75\n"),
     (read_graphs, "a.tsv", b"graph\tsubject\trelation\tobject\n1\ta\tb\tc\n"),
     (read_graphs, "a.ttl", b'@prefix : <x:> . :a :b "c"@en, 1.5 ; :d [ :e ( :f ) ] .'),

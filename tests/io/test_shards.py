@@ -5,15 +5,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from cyclekeras.datasets.splits import shuffled_batches
+from cyclekeras.datasets.splits import load_sharded_split, shuffled_batches
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import unpair
 from cyclekeras.graph_text.files import shards as corpus_shards
 from cyclekeras.graph_text.files.readers import read_texts
-from cyclekeras.graph_text.files.shards import CorpusSpool, read_corpus_shards
+from cyclekeras.graph_text.files.shards import CorpusCache, read_corpus_shards
 from cyclekeras.io import streams
-from cyclekeras.io.array_shards import load_sharded_split, read_array_shards, read_y_shards
+from cyclekeras.io.array_shards import read_array_shards, read_target_shards
 from cyclekeras.io.streams import Stream
 
 pytestmark = pytest.mark.core
@@ -35,7 +35,7 @@ def batches_of(rows, seed):
 
 def test_a_pass_has_every_training_row_and_no_held_out_one(numbered):
     sample, held_out = load_sharded_split(numbered)
-    stream = Stream([sample.spool], 10, batches_of)
+    stream = Stream([sample.cache], 10, batches_of)
     assert (len(held_out), stream.epoch_steps) == (300, 270)
     # Each of the four windows fills up its last batch.
     seen = set(np.concatenate(list(itertools.islice(stream, 270 + 4))))
@@ -46,14 +46,14 @@ def test_a_pass_has_every_training_row_and_no_held_out_one(numbered):
 
 @pytest.mark.parametrize("done", [1, 77, 650])
 def test_a_stream_goes_on_without_reading_what_came_before(numbered, done):
-    spool, windows = read_array_shards(numbered), []
-    expected = list(itertools.islice(Stream([spool], 10, batches_of, 3), done, done + 100))
+    cache, windows = read_array_shards(numbered), []
+    expected = list(itertools.islice(Stream([cache], 10, batches_of, 3), done, done + 100))
 
     def counted(rows, seed):
         windows.append(len(rows))
         return batches_of(rows, seed)
 
-    found = list(itertools.islice(Stream([spool], 10, counted, 3).after(done), 100))
+    found = list(itertools.islice(Stream([cache], 10, counted, 3).after(done), 100))
     np.testing.assert_array_equal(found, expected)
     assert len(windows) <= 3
     assert max(windows) <= 4 * 256
@@ -74,11 +74,11 @@ def test_the_sample_shows_what_is_rare(tmp_path, monkeypatch):
 def test_columns_are_matched_by_name_and_a_bad_shard_is_named(tmp_path):
     (tmp_path / "1.csv").write_text("a,b,kind\n1,2,oak\n")
     (tmp_path / "2.csv").write_text("kind;b;a\nelm;4,5;3\n")
-    spool = read_array_shards(pattern := f"{tmp_path}/*.csv", "kind")
-    rows = spool.rows([0, 1])
+    cache = read_array_shards(pattern := f"{tmp_path}/*.csv", "kind")
+    rows = cache.rows([0, 1])
     assert (rows.values.tolist(), rows.labels.tolist()) == ([[1, 2], [3, 4.5]], ["oak", "elm"])
     (tmp_path / "2.csv").write_text("kind;b;a\nash;4,5;3\n")
-    assert read_array_shards(pattern, "kind").digest != spool.digest
+    assert read_array_shards(pattern, "kind").digest != cache.digest
     (tmp_path / "3.csv").write_text("a,c,kind\n1,2,oak\n")
     with pytest.raises(InputError, match=r"3\.csv: has the columns a, c"):
         read_array_shards(pattern, "kind")
@@ -90,8 +90,8 @@ def test_shards_of_y_must_agree_on_being_labels(tmp_path):
     np.save(tmp_path / "1.npy", [1, 2, 1])
     np.save(tmp_path / "2.npy", [0.5, 2])
     with pytest.raises(InputError, match="y_kind"):
-        read_y_shards(f"{tmp_path}/*.npy")
-    values = read_y_shards(f"{tmp_path}/*.npy", "values").rows([0, 1]).values
+        read_target_shards(f"{tmp_path}/*.npy")
+    values = read_target_shards(f"{tmp_path}/*.npy", "values").rows([0, 1]).values
     assert values.ravel().tolist() == [1, 2, 1, 0.5, 2]
 
 
@@ -100,6 +100,6 @@ def test_a_spool_of_texts_or_graphs_reads_like_a_list(tmp_path):
     for index, part in enumerate(corpus_shards.parts(texts, 45)):
         lines = [json.dumps(text._asdict()) for text in part]
         (tmp_path / f"{index:02}.jsonl").write_text("\n".join(lines))
-    spools = read_corpus_shards(f"{tmp_path}/*.jsonl", read_texts), CorpusSpool(graphs)
-    for spool, items in zip(spools, (texts, graphs), strict=True):
-        assert (list(spool), spool[-1], spool[3::31]) == (items, items[-1], items[3::31])
+    caches = read_corpus_shards(f"{tmp_path}/*.jsonl", read_texts), CorpusCache(graphs)
+    for cache, items in zip(caches, (texts, graphs), strict=True):
+        assert (list(cache), cache[-1], cache[3::31]) == (items, items[-1], items[3::31])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cyclekeras.errors import InputError
-from cyclekeras.io.targets import class_names, read_y
+from cyclekeras.io.targets import class_names, read_targets
 
 
 @pytest.mark.parametrize(
@@ -26,22 +26,22 @@ from cyclekeras.io.targets import class_names, read_y
 )
 def test_labels(tmp_path, name, text, labels):
     (tmp_path / name).write_text(text, "utf-8", newline="")
-    assert read_y(tmp_path / name).tolist() == labels
+    assert read_targets(tmp_path / name).tolist() == labels
 
 
 def test_values_and_the_choice_between_them(tmp_path):
     (path := tmp_path / "y.csv").write_text("size\n1.5\n2\n")
-    assert read_y(path).values.tolist() == [[1.5], [2]]
-    assert read_y(path, "labels").tolist() == ["1.5", "2"]
+    assert read_targets(path).values.tolist() == [[1.5], [2]]
+    assert read_targets(path, "labels").tolist() == ["1.5", "2"]
     np.save(path := tmp_path / "y.npy", [10, 9])
-    assert class_names(read_y(path)) == ["9", "10"]
-    assert read_y(path, "values").values.tolist() == [[10], [9]]
+    assert class_names(read_targets(path)) == ["9", "10"]
+    assert read_targets(path, "values").values.tolist() == [[10], [9]]
 
 
 def test_stray_text_among_numbers_is_not_taken_for_a_label(tmp_path):
     (path := tmp_path / "y.csv").write_text("size\n1.5\n2\nn/a\n")
     with pytest.raises(InputError, match="line 4"):
-        read_y(path)
+        read_targets(path)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_stray_text_among_numbers_is_not_taken_for_a_label(tmp_path):
 def test_a_title_or_header_is_not_taken_for_a_label(tmp_path, name, text, doubt):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=doubt):
-        read_y(tmp_path / name)
+        read_targets(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -72,21 +72,24 @@ def test_a_title_or_header_is_not_taken_for_a_label(tmp_path, name, text, doubt)
 def test_known_labels_are_found_and_spelt_as_the_model_has_them(tmp_path, name, text):
     (tmp_path / name).write_text(text, "utf-8")
     classes = ["cafe\u0301", "007"]
-    assert read_y(tmp_path / name, "labels", classes, "tree").tolist() == classes[::-1]
+    assert read_targets(tmp_path / name, "labels", classes, "tree").tolist() == classes[::-1]
 
 
 @pytest.mark.parametrize(("first", "column"), [("ash", "tree"), ("Oak", None), ("oaks", None)])
 def test_a_wrong_first_label_is_not_dropped_as_a_header(tmp_path, first, column):
     (tmp_path / "y.csv").write_text(f"{first}\nelm\n")
-    assert read_y(tmp_path / "y.csv", "labels", ["oak", "elm"], column).tolist() == [first, "elm"]
+    assert read_targets(tmp_path / "y.csv", "labels", ["oak", "elm"], column).tolist() == [
+        first,
+        "elm",
+    ]
 
 
 def test_a_row_with_an_empty_first_cell_is_no_header_further_down(tmp_path):
     (tmp_path / "y.csv").write_text("a,oak\n,elm\nb,ash\n")
     with pytest.raises(InputError, match="line 2: column 'a' is empty"):
-        read_y(tmp_path / "y.csv")
+        read_targets(tmp_path / "y.csv")
 
 
 def test_labels_in_a_numpy_file_may_be_bytes(tmp_path):
     np.save(tmp_path / "y.npy", ["cafe\u0301".encode(), b"elm"])
-    assert read_y(tmp_path / "y.npy").tolist() == ["café", "elm"]
+    assert read_targets(tmp_path / "y.npy").tolist() == ["café", "elm"]

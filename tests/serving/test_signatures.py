@@ -122,13 +122,13 @@ def padded(rows, padding=""):
 
 def graph_text(t5=None, **settings):
     entries = ck.data.toy_corpus(40)
-    piles = ck.data.unpair(entries)
+    corpora = ck.data.unpair(entries)
     settings |= {"width": 16, "latent": 2, "least_probability": 0}
     if t5:
         preset = ck.models.T5Preset(t5=t5, **settings)
-        model = preset.take_over(preset.build(*piles), piles[0])
+        model = preset.take_over(preset.build(*corpora), corpora[0])
     else:
-        model = ck.models.GraphTextPreset(**settings).build(*piles)
+        model = ck.models.GraphTextPreset(**settings).build(*corpora)
     graphs = [[("Żółta_Łódź", "cargo", "茶")], max((entry.graph for entry in entries), key=len)]
     triples = padded(graphs, [""] * 3)
     best, varied = zip(*model.verbalize(graphs, 2, seed=7, distinct=False), strict=True)

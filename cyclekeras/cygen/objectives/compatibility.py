@@ -14,9 +14,9 @@ from keras import ops
 
 from cyclekeras.backend import Distribution, Seed, Tensor, grad, split_seed, vjp
 from cyclekeras.backend.noise import normal_like
+from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.cygen.flow.distribution import SylvesterDistribution
 
-ConditionalFunction = Callable[[Tensor], Distribution]
 Form = Literal["exact", "probe_x", "probe_z", "base_noise"]
 FORMS: tuple[Form, ...] = get_args(Form)
 

@@ -3,7 +3,7 @@
 from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, tfd
-from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
+from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.cygen.objectives.likelihood import decoded_log_probs
 
 

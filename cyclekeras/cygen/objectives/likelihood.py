@@ -5,7 +5,7 @@ import math
 from keras import ops
 
 from cyclekeras.backend import Tensor
-from cyclekeras.cygen.objectives.compatibility import ConditionalFunction
+from cyclekeras.conditionals.protocol import ConditionalFunction
 
 
 def decoded_log_probs(decoder: ConditionalFunction, x: Tensor, z: Tensor) -> Tensor:

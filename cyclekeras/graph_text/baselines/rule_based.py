@@ -8,7 +8,7 @@ import keras
 from cyclekeras.backend import register
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import Graph, as_graph
-from cyclekeras.graph_text.preprocessing.string_ops import Kit
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.tokens import spell_entities, spell_relations
 
 
@@ -35,8 +35,8 @@ class RuleBased(keras.Model):
 
 
 def _write(graph: Graph) -> str:
-    kit = Kit()
-    parts = kit.strings(graph).reshape(-1, 3)
-    parts[:, ::2] = spell_entities(kit, parts[:, ::2])
-    parts[:, 1] = spell_relations(kit, parts[:, 1])
+    str_ops = StringOps()
+    parts = str_ops.strings(graph).reshape(-1, 3)
+    parts[:, ::2] = spell_entities(str_ops, parts[:, ::2])
+    parts[:, 1] = spell_relations(str_ops, parts[:, 1])
     return " and ".join(map(" ".join, parts))

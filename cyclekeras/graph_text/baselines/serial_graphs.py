@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 
 from cyclekeras.graph_text.preprocessing.encoded_corpus import LENGTH_STEP
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec, Features, pointer
+from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import compact, trim
 from cyclekeras.graph_text.preprocessing.vocabulary import (
     END,
@@ -23,7 +23,7 @@ _SHUFFLE_REACH = 3
 
 def for_serial_graphs(vocabulary: Vocabulary) -> Vocabulary:
     """With a separator, which no text can hold, and with the relations' words spoken."""
-    spelt = int(Codec(vocabulary).relation_words().max()) - FIRST_WORD + 1
+    spelt = int(Preprocessor(vocabulary).relation_words().max()) - FIRST_WORD + 1
     words, spoken = ["<end of triple>", *vocabulary.words], 1 + max(vocabulary.spoken, spelt)
     return dataclasses.replace(vocabulary, words=words, spoken=spoken)
 
@@ -44,9 +44,11 @@ def serialize(graph: Features, rng: np.random.Generator | None = None) -> Featur
     }
 
 
-def relations_by_words(codec: Codec, vocabulary: Vocabulary) -> dict[tuple[int, ...], str]:
+def relations_by_words(
+    preprocessor: Preprocessor, vocabulary: Vocabulary
+) -> dict[tuple[int, ...], str]:
     """The relation that each sequence of word ids spells. Of two alike, it is the commoner."""
-    spelt = zip(codec.relation_words()[FIRST_RELATION:], vocabulary.relations, strict=True)
+    spelt = zip(preprocessor.relation_words()[FIRST_RELATION:], vocabulary.relations, strict=True)
     return {tuple(ids[ids != 0].tolist()): name for ids, name in reversed(list(spelt))}
 
 

@@ -14,25 +14,25 @@ from cyclekeras.errors import InputError
 from cyclekeras.graph_text.baselines import serial_graphs
 from cyclekeras.graph_text.corpus import Triple, as_graph, as_text
 from cyclekeras.graph_text.preprocessing.bucketing import (
-    chunks,
     encode_graphs,
     encode_texts,
     graph_size,
+    size_buckets,
     text_size,
 )
-from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
+from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
 from cyclekeras.graph_text.preprocessing.encoded_corpus import (
     LENGTH_STEP,
-    Pile,
+    EncodedCorpus,
     draw_apart,
     epoch_steps,
 )
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec, Features, pointer
+from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import trim
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.reading.text_encoder import TextEncoder
 from cyclekeras.graph_text.token_ops import forget_names
-from cyclekeras.graph_text.writing.text_decoder import TextDecoder, Wordings
+from cyclekeras.graph_text.writing.text_decoder import TextDecoder, TextDistribution
 from cyclekeras.training.model import Model
 from cyclekeras.training.schedule import Schedule, value_at
 
@@ -62,14 +62,16 @@ class UMT(Model):
         known = Vocabulary(**vocabulary) if isinstance(vocabulary, Mapping) else vocabulary
         self.vocabulary = known
         self.width = width
-        self.codec = Codec(known)
+        self.preprocessor = Preprocessor(known)
         # Only entities are nodes here, about half as many as in `tokens_per_node`.
         room = max(8, math.ceil(4 * known.tokens_per_node))
         policy = self.dtype_policy
         self.encoder = TextEncoder(known.size, width, 1, dtype=policy)
         self.decoder = TextDecoder(FIRST_WORD + known.spoken, width, 1, 4, room, dtype=policy)
         self._translate = compiled(
-            lambda source, language: self.wordings(source, language).search(_BEAMS).tokens[:, 0],
+            lambda source, language: (
+                self.distribution(source, language).search(_BEAMS).tokens[:, 0]
+            ),
             self,
             varying=True,
         )
@@ -81,7 +83,7 @@ class UMT(Model):
     ) -> "UMT":
         """A compiled model whose vocabulary comes from two unpaired collections."""
         keras.utils.set_random_seed(seed)
-        vocabulary = learn_vocabulary([*map(as_text, texts)], [*map(as_graph, graphs)])
+        vocabulary = build_vocabulary([*map(as_text, texts)], [*map(as_graph, graphs)])
         model = cls(
             serial_graphs.for_serial_graphs(vocabulary),
             width,
@@ -109,22 +111,26 @@ class UMT(Model):
 
     def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
         names, tokens, language = data["entity_words"], data["tokens"], data["language"][0]
-        shapes = self.codec.word_shapes
+        shapes = self.preprocessor.word_shapes
         names = forget_names(names, shapes, _NAME_DROPOUT * training, seed)
         unspoken = tokens >= self.decoder.words
         target = {"tokens": ops.where(unspoken, ops.take(shapes, ops.maximum(tokens, 0)), tokens)}
         length = ops.mean(ops.sum(ops.cast(tokens != 0, "float32"), axis=1))
 
-        def surprise(source: Tensor) -> Tensor:
-            wordings = self.wordings({"tokens": source, "entity_words": names}, language, training)
+        def nll(source: Tensor) -> Tensor:
+            wordings = self.distribution(
+                {"tokens": source, "entity_words": names}, language, training
+            )
             return -wordings.log_prob(target) / length
 
-        translated = self.wordings({"tokens": tokens, "entity_words": names}, -language).mode()
+        translated = self.distribution({"tokens": tokens, "entity_words": names}, -language).mode()
         if not self.jit_compile:
             translated = trim(ops, translated, LENGTH_STEP)
-        return {"denoising": surprise(data["noisy"]), "back_translation": surprise(translated)}
+        return {"denoising": nll(data["noisy"]), "back_translation": nll(translated)}
 
-    def wordings(self, source: Features, language: Tensor, training: bool = False) -> Wordings:
+    def distribution(
+        self, source: Features, language: Tensor, training: bool = False
+    ) -> TextDistribution:
         """What the decoder would write in `language`, attending to the entities and the tokens."""
         read = self.encoder(source, training=training)
         tokens, named = source["tokens"], source["entity_words"][:, :, 0] != 0
@@ -144,12 +150,12 @@ class UMT(Model):
         self, texts: Sequence[Any], graphs: Sequence[Any], batch_size: int = 32, seed: int = 0
     ) -> Iterator[dict[str, np.ndarray]]:
         """Endless batches, of texts and of serialised graphs by turns."""
-        piles = (
-            Pile.of_texts(self.codec, [*map(as_text, texts)]),
-            Pile.of_graphs(self.codec, [*map(as_graph, graphs)]),
+        corpora = (
+            EncodedCorpus.of_texts(self.preprocessor, [*map(as_text, texts)]),
+            EncodedCorpus.of_graphs(self.preprocessor, [*map(as_graph, graphs)]),
         )
         rng = np.random.default_rng(seed)
-        for text, graph in draw_apart([(pile, batch_size) for pile in piles], seed):
+        for text, graph in draw_apart([(corpus, batch_size) for corpus in corpora], seed):
             for side, language in (text, TEXT), (serial_graphs.serialize(graph, rng), GRAPH):
                 yield {
                     "entity_words": side["entity_words"],
@@ -176,21 +182,23 @@ class UMT(Model):
         """The best text for each graph."""
         graphs = [*map(as_graph, x)]
         texts: dict[int, Any] = {}
-        for chunk in chunks(graphs, graph_size):
-            features, nodes = encode_graphs(self.codec, [graphs[i] for i in chunk])
+        for chunk in size_buckets(graphs, graph_size):
+            features, nodes = encode_graphs(self.preprocessor, [graphs[i] for i in chunk])
             tokens = self._translated(serial_graphs.serialize(features), TEXT)
             tokens = np.where(tokens == serial_graphs.SEPARATOR, 0, tokens)
-            texts.update(zip(chunk, self.codec.decode_texts(tokens[:, None], nodes), strict=True))
+            texts.update(
+                zip(chunk, self.preprocessor.decode_texts(tokens[:, None], nodes), strict=True)
+            )
         return [texts[i][0] if graph else "" for i, graph in enumerate(graphs)]
 
     def extract(self, texts: Sequence[Any]) -> list[list[Triple]]:
         """As `GraphText.extract`. What is not a known relation between two entities is dropped."""
         if isinstance(texts, str):
             raise TypeError("`extract` takes a list of texts.")
-        relations = serial_graphs.relations_by_words(self.codec, self.vocabulary)
+        relations = serial_graphs.relations_by_words(self.preprocessor, self.vocabulary)
         checked, found = [*map(as_text, texts)], {}
-        for chunk in chunks(checked, text_size):
-            features, entities = encode_texts(self.codec, [checked[i] for i in chunk])
+        for chunk in size_buckets(checked, text_size):
+            features, entities = encode_texts(self.preprocessor, [checked[i] for i in chunk])
             rows = self._translated(features, GRAPH), entities.strings[entities.index]
             for position, tokens, names in zip(chunk, *rows, strict=True):
                 triples = serial_graphs.parse(tokens, relations)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cyclekeras.datasets.download import named_file
+from cyclekeras.datasets.download import download
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import Entry, Graph, Text
 from cyclekeras.graph_text.files.webnlg_xml import parse_webnlg
@@ -21,7 +21,7 @@ _MEMBERS = {"train": "/train/", "dev": "/dev/", "test": "/testdata_with_lex.xml"
 
 def load_webnlg(split: str) -> list[Entry]:
     """The entries of `train`, `dev` or `test`, in the corpus's order."""
-    path = named_file("webnlg", "webnlg_challenge_2017.zip", _URL)
+    path = download("webnlg", "webnlg_challenge_2017.zip", _URL)
     try:
         with zipfile.ZipFile(path) as archive:
             names = [n for n in archive.namelist() if _MEMBERS[split] in n and n.endswith(".xml")]

@@ -1,4 +1,4 @@
-"""`data.chunks` inside a graph: a large request is answered in chunks of rows of like size.
+"""Answers a large request in buckets of rows of like size, inside the graph.
 
 In one piece, every row would pay for the padding and the decoding steps of the largest.
 """
@@ -12,7 +12,7 @@ from cyclekeras.backend import Tensor
 from cyclekeras.graph_text.preprocessing.bucketing import CHUNK_COST
 
 
-def in_chunks(answer: Callable[[Tensor], Tensor], sizes: Tensor, most_rows: int) -> Tensor:
+def in_buckets(answer: Callable[[Tensor], Tensor], sizes: Tensor, most_rows: int) -> Tensor:
     """The answers (rows, strings) in the order of the request, padded with "".
 
     Args:

@@ -1,25 +1,22 @@
 """The signatures of `GraphText`: strings in, strings out."""
 
-from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 from keras import KerasTensor
 
 from cyclekeras.backend import Tensor
 from cyclekeras.graph_text import corpus
-from cyclekeras.graph_text.export.bucketing import in_chunks, used_columns, widened
-from cyclekeras.graph_text.export.string_ops import GraphKit
-from cyclekeras.graph_text.model import GraphText
+from cyclekeras.graph_text.export.bucketing import in_buckets, used_columns, widened
+from cyclekeras.graph_text.export.string_ops import TFStringOps
 from cyclekeras.graph_text.preprocessing.bucketing import CHARACTERS_PER_NODE, CHUNK_ROWS
-from cyclekeras.serving.saved_model import write_endpoints
-from cyclekeras.serving.endpoint import Endpoint, write_saved_model
+from cyclekeras.serving.endpoint import Endpoint
 
 
-@write_saved_model.register
-def _write_graph_text(model: GraphText, path: Path) -> None:
-    kit = GraphKit()
-    codec = model.codec_on(kit)
-    codec.gazetteer  # noqa: B018 - its tables have to be made outside the graph
+def endpoints(model: Any) -> dict[str, Endpoint]:
+    str_ops = TFStringOps()
+    preprocessor = model.preprocessor_on(str_ops)
+    preprocessor.gazetteer  # noqa: B018 - its tables have to be made outside the graph
     tag = None if model.tagger is None else model.tag
 
     # A function of its own, so that both signatures share its trace.
@@ -29,20 +26,20 @@ def _write_graph_text(model: GraphText, path: Path) -> None:
 
         def answer(rows: Tensor) -> Tensor:
             some = tf.gather(triples, rows)[:, : tf.reduce_max(tf.gather(columns, rows))]
-            graph, nodes = codec.encode_graphs(widened(some))
-            return codec.decode_texts(model.write(graph, noise)[:, :1], nodes)
+            graph, nodes = preprocessor.encode_graphs(widened(some))
+            return preprocessor.decode_texts(model.write(graph, noise)[:, :1], nodes)
 
-        return widened(in_chunks(answer, 2 * columns, model.written_together))[:, 0]
+        return widened(in_buckets(answer, 2 * columns, model.written_together))[:, 0]
 
     def read(text: Tensor, entities: Tensor) -> Tensor:
         def answer(rows: Tensor) -> Tensor:
             some = tf.gather(text, rows), widened(tf.gather(entities, rows))
-            features, names = codec.encode_texts(*some, tag)
-            triples = tf.stack(codec.decode_triples(model.read(features), names), axis=-1)
+            features, names = preprocessor.encode_texts(*some, tag)
+            triples = tf.stack(preprocessor.decode_triples(model.read(features), names), axis=-1)
             return tf.reshape(triples, (tf.size(rows), -1))
 
         sizes = used_columns(entities) + _lengths(text) // CHARACTERS_PER_NODE
-        parts = widened(in_chunks(answer, sizes, CHUNK_ROWS), 3)
+        parts = widened(in_buckets(answer, sizes, CHUNK_ROWS), 3)
         return tf.reshape(parts, (tf.size(text), tf.shape(parts)[1] // 3, 3))
 
     def vary(triples: Tensor, variation: Tensor, seed: Tensor) -> dict[str, Tensor]:
@@ -71,12 +68,13 @@ def _write_graph_text(model: GraphText, path: Path) -> None:
     texts, entities = KerasTensor((None,), "string"), KerasTensor((None, None), "string")
     graph = {"triples": [[["Alpha", model.vocabulary.relations[0], "Beta"]]]}
     text = {"text": ["Alpha and Beta."] * 2, "entities": [["Alpha", "Beta"], ["", ""]]}
-    endpoints = {
+    return {
         "verbalize": Endpoint(lambda triples: vary(triples, 0, 0), {"triples": triples}, graph),
         "vary": Endpoint(vary, {"triples": triples, "variation": number, "seed": number}, graph),
-        "extract": Endpoint(extract, {"text": texts, "entities": entities}, text),
+        "extract": Endpoint(
+            extract, {"text": texts, "entities": entities}, text, resources=str_ops.tables
+        ),
     }
-    write_endpoints(model, endpoints, path, kit.tables)
 
 
 def _lengths(strings: Tensor) -> Tensor:

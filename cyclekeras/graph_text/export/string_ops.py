@@ -1,4 +1,4 @@
-"""`data.kit.Kit` as TensorFlow ops, all of which a stock CPU server has."""
+"""`StringOps` as TensorFlow ops, all of which a stock CPU server has."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -7,10 +7,10 @@ import keras
 import tensorflow as tf
 
 from cyclekeras.backend import while_loop
-from cyclekeras.graph_text.preprocessing.string_ops import Array, Kit, Rules, Strings
+from cyclekeras.graph_text.preprocessing.string_ops import Array, Rules, StringOps, Strings
 
 
-class GraphKit(Kit):
+class TFStringOps(StringOps):
     """Builds a graph instead of computing. `tables` must be saved with that graph."""
 
     ops = keras.ops

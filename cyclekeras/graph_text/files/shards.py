@@ -10,13 +10,13 @@ import numpy as np
 from cyclekeras.graph_text.corpus import Graph, Text
 from cyclekeras.graph_text.preprocessing.preprocessor import Features
 from cyclekeras.graph_text.preprocessing.string_ops import pad_to, power_of_two
-from cyclekeras.io.streams import Spool, Stream, is_pattern, shard_paths
+from cyclekeras.io.streams import DiskCache, Stream, is_pattern, shard_paths
 
 PART_ITEMS = 8192
 _BLOCK_ITEMS = 32
 
 
-class CorpusSpool(Spool, Sequence[Any]):
+class CorpusCache(DiskCache, Sequence[Any]):
     """Checked texts or graphs, kept on disk. It goes wherever a list of them does."""
 
     def __init__(self, items: Iterable[Text | Graph]) -> None:
@@ -57,13 +57,13 @@ class Joined:
         return map(self.check, itertools.chain(*self.collections))
 
 
-def read_corpus_shards(pattern: str, read: Callable[[str], Iterable[Any]]) -> CorpusSpool:
-    """Spools what `read`, such as `read_texts`, finds in each file that matches `texts/*.jsonl`."""
-    return CorpusSpool(itertools.chain.from_iterable(map(read, shard_paths(pattern))))
+def read_corpus_shards(pattern: str, read: Callable[[str], Iterable[Any]]) -> CorpusCache:
+    """Caches what `read`, such as `read_texts`, finds in each file that matches `texts/*.jsonl`."""
+    return CorpusCache(itertools.chain.from_iterable(map(read, shard_paths(pattern))))
 
 
 def read_shards_or_file(source: str, read: Callable[[str], Sequence[Any]]) -> Sequence[Any]:
-    """A spool for a pattern, and for one file a list."""
+    """A cache for a pattern, and for one file a list."""
     return read_corpus_shards(source, read) if is_pattern(source) else read(source)
 
 
@@ -91,8 +91,8 @@ def corpus_stream(
         for batch in batches_of(*windows, seed=seed):
             yield tuple({name: _rounded_up(x) for name, x in side.items()} for side in batch)
 
-    spools = [side if isinstance(side, Spool) else CorpusSpool(side) for side in sides]
-    return Stream(spools, batch_size, padded if few_shapes else batches_of, seed)
+    caches = [side if isinstance(side, DiskCache) else CorpusCache(side) for side in sides]
+    return Stream(caches, batch_size, padded if few_shapes else batches_of, seed)
 
 
 def _rounded_up(values: np.ndarray) -> np.ndarray:

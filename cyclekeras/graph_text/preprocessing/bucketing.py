@@ -7,7 +7,7 @@ import numpy as np
 
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import Graph, Text
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec, Features, Names
+from cyclekeras.graph_text.preprocessing.preprocessor import Features, Names, Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import pad_rows, pad_to
 
 Item = TypeVar("Item")
@@ -29,7 +29,7 @@ def graph_size(graph: Graph) -> int:
     return 2 * len(graph)
 
 
-def chunks[Item](
+def size_buckets[Item](
     items: Sequence[Item], size: Callable[[Item], int], rows: int = CHUNK_ROWS
 ) -> Iterator[list[int]]:
     """The items' positions in groups of like size. Large items get small groups, to save memory."""
@@ -43,34 +43,42 @@ def chunks[Item](
         yield group
 
 
-def encode_texts(codec: Codec, texts: Sequence[Text], **options: Any) -> tuple[Features, Names]:
-    """One chunk of texts. The options are those of `Codec.encode_texts`."""
+def encode_texts(
+    preprocessor: Preprocessor, texts: Sequence[Text], **options: Any
+) -> tuple[Features, Names]:
+    """One chunk of texts. The options are those of `Preprocessor.encode_texts`."""
     entities = pad_rows([text.entities for text in texts], "", object)
-    return codec.encode_texts(codec.kit.strings([text.text for text in texts]), entities, **options)
+    return preprocessor.encode_texts(
+        preprocessor.str_ops.strings([text.text for text in texts]), entities, **options
+    )
 
 
-def encode_graphs(codec: Codec, graphs: Sequence[Graph]) -> tuple[Features, Names]:
+def encode_graphs(preprocessor: Preprocessor, graphs: Sequence[Graph]) -> tuple[Features, Names]:
     """One chunk of graphs."""
-    return codec.encode_graphs(pad_rows(graphs, ("", "", ""), object))
+    return preprocessor.encode_graphs(pad_rows(graphs, ("", "", ""), object))
 
 
-def encode_pairs(codec: Codec, pairs: Sequence[tuple[Text, Graph]]) -> tuple[Features, Names]:
+def encode_pairs(
+    preprocessor: Preprocessor, pairs: Sequence[tuple[Text, Graph]]
+) -> tuple[Features, Names]:
     """One chunk of texts with their graphs, both with the entities in the graph's order."""
-    graph, nodes = encode_graphs(codec, [graph for _, graph in pairs])
+    graph, nodes = encode_graphs(preprocessor, [graph for _, graph in pairs])
     texts = [Text(t.text, tuple({n: 0 for s, _, o in g for n in (s, o)})) for t, g in pairs]
-    return encode_texts(codec, texts, training=True)[0] | graph, nodes
+    return encode_texts(preprocessor, texts, training=True)[0] | graph, nodes
 
 
 def encode_all[Item](
-    encode: Callable[[Codec, list[Item]], tuple[Features, Names]],
-    codec: Codec,
+    encode: Callable[[Preprocessor, list[Item]], tuple[Features, Names]],
+    preprocessor: Preprocessor,
     items: Sequence[Item],
     size: Callable[[Item], int],
 ) -> Features:
-    """The features of any number of items, in the order of their `chunks`."""
+    """The features of any number of items, in the order of their `size_buckets`."""
     if not items:
         raise InputError("the collection is empty")
-    parts = [encode(codec, [items[i] for i in chunk])[0] for chunk in chunks(items, size)]
+    parts = [
+        encode(preprocessor, [items[i] for i in chunk])[0] for chunk in size_buckets(items, size)
+    ]
     features = {}
     for name in parts[0]:
         shape = np.max([part[name].shape[1:] for part in parts], axis=0)

@@ -19,7 +19,7 @@ from cyclekeras.graph_text.preprocessing.bucketing import (
     graph_size,
     text_size,
 )
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec, Features
+from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import trim
 
 LENGTH_STEP = 4
@@ -36,41 +36,41 @@ _SAME_SECOND_AXIS = [("entity_words", "entity_pieces"), (*_TRIPLES, "relation_wo
 
 
 @dataclasses.dataclass(frozen=True)
-class Pile:
+class EncodedCorpus:
     """The features of a collection, a row for each item, sorted by size."""
 
     features: Features
 
     @classmethod
-    def of_texts(cls, codec: Codec, texts: Sequence[Text]) -> "Pile":
+    def of_texts(cls, preprocessor: Preprocessor, texts: Sequence[Text]) -> "EncodedCorpus":
         """Leaves out texts that mention fewer than two entities: they hold no triple to learn."""
-        if not (pile := usable_texts(codec, texts)):
+        if not (corpus := usable_texts(preprocessor, texts)):
             raise InputError(NO_USABLE_TEXT)
-        return pile._sorted_by("tokens")
+        return corpus._sorted_by("tokens")
 
     @classmethod
-    def of_graphs(cls, codec: Codec, graphs: Sequence[Graph]) -> "Pile":
+    def of_graphs(cls, preprocessor: Preprocessor, graphs: Sequence[Graph]) -> "EncodedCorpus":
         """Leaves out empty graphs."""
         if not any(graphs):
             raise InputError("no graph has a triple")
-        features = encode_all(encode_graphs, codec, [g for g in graphs if g], graph_size)
+        features = encode_all(encode_graphs, preprocessor, [g for g in graphs if g], graph_size)
         return cls(features)._sorted_by("relations")
 
     @classmethod
-    def of_pairs(cls, codec: Codec, entries: Sequence[Entry]) -> "Pile":
+    def of_pairs(cls, preprocessor: Preprocessor, entries: Sequence[Entry]) -> "EncodedCorpus":
         """A row for each text of each entry. Leaves out empty graphs."""
         pairs = [(text, entry.graph) for entry in entries if entry.graph for text in entry.texts]
-        features = encode_all(encode_pairs, codec, pairs, lambda pair: graph_size(pair[1]))
+        features = encode_all(encode_pairs, preprocessor, pairs, lambda pair: graph_size(pair[1]))
         return cls(features)._sorted_by("tokens")
 
     def __len__(self) -> int:
         return len(self.features["entity_words"])
 
-    def rows(self, index: Any) -> "Pile":
+    def rows(self, index: Any) -> "EncodedCorpus":
         """A selection of rows."""
-        return Pile({name: values[index] for name, values in self.features.items()})
+        return EncodedCorpus({name: values[index] for name, values in self.features.items()})
 
-    def trimmed(self) -> "Pile":
+    def trimmed(self) -> "EncodedCorpus":
         """Without the padding that no row needs."""
         features = dict(self.features)
         for first, *others in _SAME_SECOND_AXIS:
@@ -82,10 +82,10 @@ class Pile:
             features[name] = trim(np, features[name], LENGTH_STEP)
         if "tags" in features:
             features["tags"] = features["tags"][:, : features["words"].shape[1]]
-        return Pile(features)
+        return EncodedCorpus(features)
 
     def batches(self, size: int, rng: np.random.Generator, tight: bool) -> Iterator[Features]:
-        """Endless full batches of rows of like size, going through the pile in shuffled passes."""
+        """Endless full batches of rows of like size, in shuffled passes."""
         passes = itertools.chain.from_iterable(
             rng.permutation(len(self)) for _ in itertools.count()
         )
@@ -95,7 +95,7 @@ class Pile:
             for index in rng.permutation(window):
                 yield (self.rows(index).trimmed() if tight else self.rows(index)).features
 
-    def _sorted_by(self, name: str) -> "Pile":
+    def _sorted_by(self, name: str) -> "EncodedCorpus":
         entities = (self.features["entity_words"][:, :, 0] != 0).sum(axis=1)
         return self.rows(np.lexsort(((self.features[name] != 0).sum(axis=1), entities)))
 
@@ -108,36 +108,40 @@ def epoch_steps(
     return math.ceil(max(len(texts), len(graphs), paired) / batch_size)
 
 
-def pair_rows(pairs: Pile, batch_size: int) -> int:
+def pair_rows(pairs: EncodedCorpus, batch_size: int) -> int:
     """The pairs in a batch beside unpaired ones: few of few, or they would be learnt by heart."""
     return min(batch_size, max(2, len(pairs) // _PAIRS_PER_ROW))
 
 
 def draw_apart(
-    piles: Sequence[tuple[Pile, int]], seed: int = 0, shapes: int | None = None
+    corpora: Sequence[tuple[EncodedCorpus, int]], seed: int = 0, shapes: int | None = None
 ) -> Iterator[tuple[Features, ...]]:
-    """Endless batches with the given number of rows from each pile, each drawn on its own.
+    """Endless batches with the given number of rows from each corpus, each drawn on its own.
 
     Args:
         shapes: Pad to at most this many distinct shapes, since XLA compiles each. With None, every
             batch is as small as its rows allow.
     """
     rng = np.random.default_rng(seed)
-    count = min(shapes or 1, *(len(pile) for pile, _ in piles))
+    count = min(shapes or 1, *(len(corpus) for corpus, _ in corpora))
 
-    def by_size(pile: Pile, size: int) -> list[Iterator[Features]]:
-        buckets = [pile.rows(rows).trimmed() for rows in np.array_split(range(len(pile)), count)]
+    def by_size(corpus: EncodedCorpus, size: int) -> list[Iterator[Features]]:
+        buckets = [
+            corpus.rows(rows).trimmed() for rows in np.array_split(range(len(corpus)), count)
+        ]
         return [bucket.batches(size, rng.spawn(1)[0], shapes is None) for bucket in buckets]
 
-    streams = [by_size(pile, size) for pile, size in piles]
+    streams = [by_size(corpus, size) for corpus, size in corpora]
     while True:
         for bucket in rng.permutation(count):
             yield tuple(next(stream[bucket]) for stream in streams)
 
 
-def usable_texts(codec: Codec, texts: Sequence[Text]) -> Pile:
+def usable_texts(preprocessor: Preprocessor, texts: Sequence[Text]) -> EncodedCorpus:
     """Those that mention two entities or more. There may be none."""
-    features = encode_all(functools.partial(encode_texts, training=True), codec, texts, text_size)
+    features = encode_all(
+        functools.partial(encode_texts, training=True), preprocessor, texts, text_size
+    )
     tokens = features["tokens"]
     first = tokens.min(axis=1, keepdims=True)
-    return Pile(features).rows(((tokens < 0) & (tokens != first)).any(axis=1))
+    return EncodedCorpus(features).rows(((tokens < 0) & (tokens != first)).any(axis=1))

@@ -7,7 +7,7 @@ that NumPy and an exported model round alike.
 
 from typing import NamedTuple
 
-from cyclekeras.graph_text.preprocessing.string_ops import Array, Kit, Rules, Strings
+from cyclekeras.graph_text.preprocessing.string_ops import Array, Rules, StringOps, Strings
 from cyclekeras.graph_text.preprocessing.tokens import Tokens, keys, spell_entities, tokenize
 
 _MONTHS = "January February March April May June July August September October November December"
@@ -43,116 +43,122 @@ class Mentions(NamedTuple):
     starts: Array
 
 
-def link(kit: Kit, text: Tokens, names: Strings, slots: Array) -> Mentions:
+def link(str_ops: StringOps, text: Tokens, names: Strings, slots: Array) -> Mentions:
     """Find the mentions in a batch of texts.
 
     Args:
         names: A vector of entity names, "" among them for padding.
         slots: The entities of each text, as an index into `names`, of shape (texts, entities).
     """
-    ops = kit.ops
-    spelt = spell_entities(kit, names)
-    forms = tokenize(kit, kit.concatenate([kit.rewrite(spelt, rules) for rules, *_ in _FORMS]))
-    form_keys, text_keys = keys(kit, forms.words), keys(kit, text.words)
+    ops = str_ops.ops
+    spelt = spell_entities(str_ops, names)
+    forms = tokenize(
+        str_ops, str_ops.concatenate([str_ops.rewrite(spelt, rules) for rules, *_ in _FORMS])
+    )
+    form_keys, text_keys = keys(str_ops, forms.words), keys(str_ops, text.words)
     # How well each distinct word of the texts fits each form, and how much each form weighs.
-    similarity = kit.cast(_similarity(kit, form_keys, text_keys), "int8")
-    fit = kit.cast(ops.max(ops.take(similarity, forms.index, axis=0), axis=1), "int32")
-    form_weight = ops.sum(ops.take(_weights(kit, form_keys), forms.index), axis=1)
+    similarity = str_ops.cast(_similarity(str_ops, form_keys, text_keys), "int8")
+    fit = str_ops.cast(ops.max(ops.take(similarity, forms.index, axis=0), axis=1), "int32")
+    form_weight = ops.sum(ops.take(_weights(str_ops, form_keys), forms.index), axis=1)
 
-    word_weight = ops.take(_weights(kit, text_keys), text.index)
+    word_weight = ops.take(_weights(str_ops, text_keys), text.index)
     length = ops.shape(text.index)[1]
-    name_length = ops.sum(ops.take(kit.cast(form_keys != "", "int32"), forms.index), axis=1)
+    name_length = ops.sum(ops.take(str_ops.cast(form_keys != "", "int32"), forms.index), axis=1)
     longest = ops.take(name_length, slots) + _SPARE_WORDS
     ends = ops.arange(length)[:, None] + ops.arange(ops.minimum(ops.max(longest), length)) + 1
     allowed = (ends <= length) & (ends - ops.arange(length)[:, None] <= longest[..., None, None])
     ends = ops.minimum(ends, length)
-    span_weight = _span_sums(kit, word_weight, ends)[:, None]
+    span_weight = _span_sums(str_ops, word_weight, ends)[:, None]
 
     score = priority = 0.0
     for number, (_, worth, barred) in enumerate(_FORMS):
         form = slots + number * ops.shape(spelt)[0]
         place = form[:, :, None] * ops.shape(text_keys)[0] + text.index[:, None, :]
-        counted = ops.where(ops.take(kit.matches(text.words, barred), text.index), 0, word_weight)
-        mass = _span_sums(kit, ops.take(fit, place) * counted[:, None], ends) / _SAME
-        wanted = kit.cast(ops.take(form_weight, form), "float32")[..., None, None]
+        counted = ops.where(
+            ops.take(str_ops.matches(text.words, barred), text.index), 0, word_weight
+        )
+        mass = _span_sums(str_ops, ops.take(fit, place) * counted[:, None], ends) / _SAME
+        wanted = str_ops.cast(ops.take(form_weight, form), "float32")[..., None, None]
         mass = ops.where(allowed, ops.minimum(mass, wanted), 0.0)
         found = worth * 2 * mass / ops.maximum(span_weight + wanted, 1.0)
         score = ops.maximum(score, found)
         # A long name goes before a short one inside it.
         priority = ops.maximum(priority, found + mass / (mass + 30))
-    return _choose(kit, score, priority, ends)
+    return _choose(str_ops, score, priority, ends)
 
 
-def bigram_bags(kit: Kit, strings: Strings) -> Array:
+def bigram_bags(str_ops: StringOps, strings: Strings) -> Array:
     """For each string of a vector, a 1 at the hash of each pair of neighbouring characters."""
-    ops, codes = kit.ops, kit.code_points(strings)
+    ops, codes = str_ops.ops, str_ops.code_points(strings)
     previous = ops.pad(codes[:, :-1], [[0, 0], [1, 0]])
     bigrams = ops.where(codes + previous > 0, (previous * 31 + codes) % _BIGRAM_BUCKETS, -1)
-    return kit.cast(ops.any(bigrams[..., None] == ops.arange(_BIGRAM_BUCKETS), axis=1), "float32")
+    return str_ops.cast(
+        ops.any(bigrams[..., None] == ops.arange(_BIGRAM_BUCKETS), axis=1), "float32"
+    )
 
 
-def _weights(kit: Kit, words: Strings) -> Array:
+def _weights(str_ops: StringOps, words: Strings) -> Array:
     """Short words say little and punctuation less, in any language. Numbers say much."""
-    ops = kit.ops
-    letters = ops.sum(kit.cast(kit.code_points(words) > 0, "int32"), axis=1)
-    weight = ops.where(kit.matches(words, r"[0-9].*|\p{Han}"), 20, 4 * ops.minimum(letters, 5))
-    return kit.cast(ops.where(kit.matches(words, r"[^\p{L}\p{N}]"), 1, weight), "int32")
+    ops = str_ops.ops
+    letters = ops.sum(str_ops.cast(str_ops.code_points(words) > 0, "int32"), axis=1)
+    weight = ops.where(str_ops.matches(words, r"[0-9].*|\p{Han}"), 20, 4 * ops.minimum(letters, 5))
+    return str_ops.cast(ops.where(str_ops.matches(words, r"[^\p{L}\p{N}]"), 1, weight), "int32")
 
 
-def _similarity(kit: Kit, rows: Strings, columns: Strings) -> Array:
+def _similarity(str_ops: StringOps, rows: Strings, columns: Strings) -> Array:
     """From 0 to `_SAME`, for each pair of keys. Numbers match exactly or not at all."""
-    ops = kit.ops
-    both, count = kit.concatenate([rows, columns]), ops.shape(rows)[0]
+    ops = str_ops.ops
+    both, count = str_ops.concatenate([rows, columns]), ops.shape(rows)[0]
 
     def same(strings: Strings) -> Array:
-        ids = kit.unique(strings)[1]
+        ids = str_ops.unique(strings)[1]
         return ids[:count, None] == ids[None, count:]
 
     def same_start(letters: int) -> Array:
-        return same(kit.rewrite(both, [(f"^(.{{{letters}}}).+$", r"\1")]))
+        return same(str_ops.rewrite(both, [(f"^(.{{{letters}}}).+$", r"\1")]))
 
-    bag = bigram_bags(kit, both)
-    size = kit.cast(ops.sum(bag, axis=1), "int32")
-    shared = kit.cast(ops.matmul(bag[:count], ops.transpose(bag[count:])), "int32")
+    bag = bigram_bags(str_ops, both)
+    size = str_ops.cast(ops.sum(bag, axis=1), "int32")
+    shared = str_ops.cast(ops.matmul(bag[:count], ops.transpose(bag[count:])), "int32")
     dice = 2 * _SAME * shared // ops.maximum(size[:count, None] + size[None, count:], 1)
 
     near = ops.where((dice >= 6) | ((dice >= 5) & same_start(2)), ops.minimum(dice + 1, 9), 0)
     near = ops.maximum(near, ops.where(same_start(4), 8, ops.where(same_start(3), 5, 0)))
-    word = kit.matches(both, r"\p{L}\p{M}*\p{L}[\p{L}\p{M}]*")
+    word = str_ops.matches(both, r"\p{L}\p{M}*\p{L}[\p{L}\p{M}]*")
     near = ops.where(word[:count, None] & word[None, count:], near, 0)
     return ops.where(same(both), _SAME, near)
 
 
-def _span_sums(kit: Kit, values: Array, ends: Array) -> Array:
+def _span_sums(str_ops: StringOps, values: Array, ends: Array) -> Array:
     """The sum over each span along the last axis, which becomes (start, length)."""
-    totals = kit.cast(kit.ops.cumsum(values, axis=-1), "float32")
-    before = totals - kit.cast(values, "float32")
-    return kit.ops.take(totals, ends - 1, axis=-1) - before[..., None]
+    totals = str_ops.cast(str_ops.ops.cumsum(values, axis=-1), "float32")
+    before = totals - str_ops.cast(values, "float32")
+    return str_ops.ops.take(totals, ends - 1, axis=-1) - before[..., None]
 
 
-def _choose(kit: Kit, score: Array, priority: Array, ends: Array) -> Mentions:
+def _choose(str_ops: StringOps, score: Array, priority: Array, ends: Array) -> Mentions:
     """Take the best span of each text, strike out those that overlap it, and repeat."""
-    ops = kit.ops
+    ops = str_ops.ops
     texts, entities, length, lengths = (ops.shape(score)[axis] for axis in range(4))
-    position = kit.cast(ops.arange(length), "int32")
+    position = str_ops.cast(ops.arange(length), "int32")
     # An entity that has no mention yet goes first, and makes do with a poorer one.
     as_first = ops.where(score >= _FIRST_MENTION_SCORE, priority + 0.2, 0.0)
     as_repeat = ops.where(score >= _REPEAT_SCORE, priority, 0.0)
 
     def take_best(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         owner, starts, _ = state
-        free = _span_sums(kit, kit.cast(owner >= 0, "int32"), ends) == 0
+        free = _span_sums(str_ops, str_ops.cast(owner >= 0, "int32"), ends) == 0
         named = ops.any(owner[:, None, :] == ops.arange(entities)[:, None], axis=-1)
         offers = ops.where(free[:, None], ops.where(named[..., None, None], as_repeat, as_first), 0)
         offers = ops.reshape(offers, (texts, -1))
-        best = kit.cast(ops.argmax(offers, axis=1), "int32")[:, None]
+        best = str_ops.cast(ops.argmax(offers, axis=1), "int32")[:, None]
         taken = ops.max(offers, axis=1)[:, None] > 0
         start = best // lengths % length
         inside = taken & (position >= start) & (position <= start + best % lengths)
         owner = ops.where(inside, best // (lengths * length), owner)
         return owner, starts | (taken & (position == start)), ops.any(taken)
 
-    nothing = kit.cast(ops.zeros_like(score[:, 0, :, 0]), "int32") - 1
+    nothing = str_ops.cast(ops.zeros_like(score[:, 0, :, 0]), "int32") - 1
     state = (nothing, nothing > 0, ops.any(as_first > 0))
-    owner, starts, _ = kit.loop(lambda state: state[2], take_best, state)
+    owner, starts, _ = str_ops.loop(lambda state: state[2], take_best, state)
     return Mentions(owner, starts)

@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, FURTHER, OUTSIDE, UNSURE, Gazetteer
 from cyclekeras.graph_text.preprocessing.linker import Mentions, link
-from cyclekeras.graph_text.preprocessing.string_ops import Array, Kit, Strings, compact, trim
+from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps, Strings, compact, trim
 from cyclekeras.graph_text.preprocessing.tokens import (
     UNSPACED,
     Tokens,
@@ -41,7 +41,7 @@ from cyclekeras.io.delimited import composed
 
 type Features = dict[str, Array]
 type Tagger = Callable[[Array], Array]
-"""Maps word ids (texts, length) to the tags of `data.gazetteer`."""
+"""Maps word ids (texts, length) to the tags of `preprocessing.gazetteer`."""
 
 _LIKE_A_NAME = r" ?[\p{Lu}\p{Lo}\p{N}].*"
 _JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/、。，：；！？]"
@@ -60,16 +60,16 @@ class Names(NamedTuple):
     index: Array
 
 
-class Codec:
-    """The conversions for one vocabulary, on one kit."""
+class Preprocessor:
+    """The conversions for one vocabulary, in NumPy or in a graph."""
 
-    def __init__(self, vocabulary: Vocabulary, kit: Kit | None = None) -> None:
-        self.kit = kit = kit or Kit()
+    def __init__(self, vocabulary: Vocabulary, str_ops: StringOps | None = None) -> None:
+        self.str_ops = str_ops = str_ops or StringOps()
         words, relations = vocabulary.words, vocabulary.relations
-        self._words = self._written = kit.strings([""] * FIRST_WORD + list(words))
-        self._relations = kit.strings([""] * FIRST_RELATION + list(relations))
-        self._word_table = kit.table({composed(w): i for i, w in enumerate(words, FIRST_WORD)})
-        self._relation_table = kit.table(
+        self._words = self._written = str_ops.strings([""] * FIRST_WORD + list(words))
+        self._relations = str_ops.strings([""] * FIRST_RELATION + list(relations))
+        self._word_table = str_ops.table({composed(w): i for i, w in enumerate(words, FIRST_WORD)})
+        self._relation_table = str_ops.table(
             {composed(relation): i for i, relation in enumerate(relations, FIRST_RELATION)}
         )
         self._entities = vocabulary.entities
@@ -77,7 +77,7 @@ class Codec:
     @functools.cached_property
     def gazetteer(self) -> Gazetteer:
         """Slow to make, and needed only for texts that list no entities."""
-        return Gazetteer(self.kit, self._entities)
+        return Gazetteer(self.str_ops, self._entities)
 
     def encode_texts(
         self, texts: Strings, entities: Strings, tag: Tagger | None = None, training: bool = False
@@ -86,15 +86,15 @@ class Codec:
 
         A text whose list is empty is searched for known names, and for new ones with `tag`.
         """
-        kit, ops = self.kit, self.kit.ops
-        text = tokenize(kit, texts)
+        str_ops, ops = self.str_ops, self.str_ops.ops
+        text = tokenize(str_ops, texts)
         ids = self._text_ids(text)
         names, slots = self._entities_of(text, ids, entities, tag)
-        mentions = link(kit, text, names, slots)
+        mentions = link(str_ops, text, names, slots)
         tokens = ops.where(mentions.starts, pointer(mentions.entity), ids)
         features = {
             "tokens": trim(ops, compact(ops, tokens, mentions.starts | (mentions.entity < 0))),
-            "entity_words": self._phrase_ids(spell_entities(kit, names), slots),
+            "entity_words": self._phrase_ids(spell_entities(str_ops, names), slots),
         }
         if training:
             features |= self._targets(text, mentions, Names(names, slots))
@@ -102,18 +102,18 @@ class Codec:
 
     def mentioned_entities(self, texts: Strings, entities: Strings, tag: Tagger | None) -> Strings:
         """Those of `entities` that each text mentions, and then the other names in it."""
-        kit, ops = self.kit, self.kit.ops
-        text = tokenize(kit, texts)
-        owner = link(kit, text, *kit.unique(entities)).entity
+        str_ops, ops = self.str_ops, self.str_ops.ops
+        text = tokenize(str_ops, texts)
+        owner = link(str_ops, text, *str_ops.unique(entities)).entity
         mentioned = ops.any(owner[:, None] == ops.arange(ops.shape(entities)[1])[:, None], axis=-1)
         others = self.gazetteer.find(text, tag and tag(self._text_ids(text)), taken=owner >= 0)
-        return kit.concatenate([kit.where(mentioned, entities, ""), others], axis=1)
+        return str_ops.concatenate([str_ops.where(mentioned, entities, ""), others], axis=1)
 
     def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
         """Features of `triples` (graphs, triples, 3), and how to write each node in a text."""
-        kit, ops = self.kit, self.kit.ops
-        names, index = kit.unique(triples)
-        names = kit.concatenate([kit.strings([""]), names])
+        str_ops, ops = self.str_ops, self.str_ops.ops
+        names, index = str_ops.unique(triples)
+        names = str_ops.concatenate([str_ops.strings([""]), names])
         real = ops.all(triples != "", axis=-1)
         place = ops.arange(ops.shape(index)[1])
         same = ops.all(index[:, :, None] == index[:, None], axis=-1)
@@ -121,17 +121,17 @@ class Codec:
         index = ops.where(real[..., None], index + 1, 0)
         ends = ops.reshape(index[:, :, ::2], (ops.shape(index)[0], -1))
         position = ops.arange(ops.shape(ends)[1])
-        first = ops.argmax(kit.cast(ends[:, :, None] == ends[:, None, :], "int32"), axis=-1)
+        first = ops.argmax(str_ops.cast(ends[:, :, None] == ends[:, None, :], "int32"), axis=-1)
         slots = trim(ops, compact(ops, ends, (first == position) & (ends > 0)))
 
         def slot_of(part: Array) -> Array:
-            return ops.argmax(kit.cast(part[:, :, None] == slots[:, None, :], "int32"), axis=-1)
+            return ops.argmax(str_ops.cast(part[:, :, None] == slots[:, None, :], "int32"), axis=-1)
 
         relation = index[:, :, 1]
         relation_ids = ops.maximum(
             ops.take(self._relation_table(names), relation), UNKNOWN_RELATION
         )
-        as_entities, as_relations = spell_entities(kit, names), spell_relations(kit, names)
+        as_entities, as_relations = spell_entities(str_ops, names), spell_relations(str_ops, names)
         features = {
             "entity_words": self._phrase_ids(as_entities, slots),
             "subjects": ops.where(real, slot_of(index[:, :, 0]), 0),
@@ -140,91 +140,97 @@ class Codec:
             "relation_words": self._phrase_ids(as_relations, relation),
         }
         nodes = ops.concatenate([slots, relation + ops.shape(names)[0]], axis=1)
-        return self._as_int32(features), Names(kit.concatenate([as_entities, as_relations]), nodes)
+        return self._as_int32(features), Names(
+            str_ops.concatenate([as_entities, as_relations]), nodes
+        )
 
     def decode_texts(self, tokens: Array, nodes: Names) -> Strings:
         """The text of each row of `tokens` (graphs, variations, length)."""
-        kit, ops = self.kit, self.kit.ops
+        str_ops, ops = self.str_ops, self.str_ops.ops
         rows, width = ops.shape(nodes.index)[0], ops.shape(nodes.index)[1]
         node = ops.maximum(pointer(tokens), 0) + width * ops.arange(rows)[:, None, None]
-        copied = kit.take(nodes.strings, ops.take(nodes.index, node))
+        copied = str_ops.take(nodes.strings, ops.take(nodes.index, node))
         words = ops.maximum(tokens, 0)
         before = ops.pad(words[..., :-1], [[0, 0], [0, 0], [1, 0]])
-        joined = kit.matches(kit.take(self._written, before), _JOINS_NEXT)
-        copied = kit.where(joined, copied, " " + copied)
-        pieces = kit.where(tokens < 0, copied, kit.take(self._written, words))
-        return kit.rewrite(kit.join(pieces), [("^ ", "")])
+        joined = str_ops.matches(str_ops.take(self._written, before), _JOINS_NEXT)
+        copied = str_ops.where(joined, copied, " " + copied)
+        pieces = str_ops.where(tokens < 0, copied, str_ops.take(self._written, words))
+        return str_ops.rewrite(str_ops.join(pieces), [("^ ", "")])
 
     def decode_triples(self, graph: Features, entities: Names) -> list[Strings]:
         """The subjects, relations and objects, each (texts, triples) and padded with ""."""
-        kit, ops = self.kit, self.kit.ops
+        str_ops, ops = self.str_ops, self.str_ops.ops
         relations = trim(ops, graph["relations"])
 
         def names(slots: Array) -> Strings:
             slots = slots[:, : ops.shape(relations)[1]]
-            found = kit.take(entities.strings, ops.take_along_axis(entities.index, slots, axis=1))
-            return kit.where(relations > 0, found, "")
+            found = str_ops.take(
+                entities.strings, ops.take_along_axis(entities.index, slots, axis=1)
+            )
+            return str_ops.where(relations > 0, found, "")
 
         subjects, objects = names(graph["subjects"]), names(graph["objects"])
-        return [subjects, kit.take(self._relations, relations), objects]
+        return [subjects, str_ops.take(self._relations, relations), objects]
 
     def relation_words(self) -> Array:
         """The word ids of each known relation's name, by relation id."""
-        spelt = spell_relations(self.kit, self._relations)
-        return self._phrase_ids(spelt, self.kit.ops.arange(len(spelt)))
+        spelt = spell_relations(self.str_ops, self._relations)
+        return self._phrase_ids(spelt, self.str_ops.ops.arange(len(spelt)))
 
     @functools.cached_property
     def word_shapes(self) -> Array:
         """By word id, the id that the word would have if it were unknown."""
-        ids = self.kit.ops.arange(len(self._words), dtype="int32")
-        return self.kit.ops.where(ids < FIRST_WORD, ids, self._shape_ids(self._words))
+        ids = self.str_ops.ops.arange(len(self._words), dtype="int32")
+        return self.str_ops.ops.where(ids < FIRST_WORD, ids, self._shape_ids(self._words))
 
     def _entities_of(
         self, text: Tokens, ids: Array, entities: Strings, tag: Tagger | None
     ) -> tuple[Strings, Array]:
         """Each text's list or, where that is empty, the names that are found in it."""
-        kit, ops = self.kit, self.kit.ops
+        str_ops, ops = self.str_ops, self.str_ops.ops
         unlisted = ops.all(entities == "", axis=1)[:, None]
-        found = kit.cond(
+        found = str_ops.cond(
             ops.any(unlisted),
             lambda: self.gazetteer.find(text, tag and tag(ids)),
             lambda: entities,
         )
-        both = kit.concatenate([entities, kit.where(unlisted, found, "")], axis=1)
-        names, index = kit.unique(both)
+        both = str_ops.concatenate([entities, str_ops.where(unlisted, found, "")], axis=1)
+        names, index = str_ops.unique(both)
         slots = trim(ops, compact(ops, index + 1, both != ""))
-        return kit.unique(kit.take(kit.concatenate([kit.strings([""]), names]), slots))
+        return str_ops.unique(
+            str_ops.take(str_ops.concatenate([str_ops.strings([""]), names]), slots)
+        )
 
     def _targets(self, text: Tokens, mentions: Mentions, entities: Names) -> Features:
         """What only training needs."""
-        ops = self.kit.ops
+        ops = self.str_ops.ops
         # A word that looks like a name may be one that the list, or the search, has missed.
-        unsure = ops.take(self.kit.matches(text.words, _LIKE_A_NAME), text.index)
+        unsure = ops.take(self.str_ops.matches(text.words, _LIKE_A_NAME), text.index)
         outside = ops.where(unsure, UNSURE, OUTSIDE)
         tags = ops.where(mentions.starts, FIRST, ops.where(mentions.entity < 0, outside, FURTHER))
         return {"words": self._text_ids(text), "tags": tags}
 
     def _text_ids(self, text: Tokens) -> Array:
-        ops = self.kit.ops
+        ops = self.str_ops.ops
         ids = ops.take(self._word_ids(text.words), text.index)
         after_word = ops.pad(ids[:, :-1], [[0, 0], [1, 0]], constant_values=END) != 0
-        return self.kit.cast(ops.where((ids == 0) & after_word, END, ids), "int32")
+        return self.str_ops.cast(ops.where((ids == 0) & after_word, END, ids), "int32")
 
     def _shape_ids(self, words: Strings) -> Array:
         ids = 0
         for number, pattern in enumerate(SHAPES, FIRST_SHAPE):
-            ids = self.kit.ops.where(self.kit.matches(words, pattern), number, ids)
-        return self.kit.cast(self.kit.ops.where(words == "", 0, ids), "int32")
+            ids = self.str_ops.ops.where(self.str_ops.matches(words, pattern), number, ids)
+        return self.str_ops.cast(self.str_ops.ops.where(words == "", 0, ids), "int32")
 
     def _word_ids(self, words: Strings) -> Array:
         known = self._word_table(words)
-        return self.kit.ops.where(known > 0, known, self._shape_ids(words))
+        return self.str_ops.ops.where(known > 0, known, self._shape_ids(words))
 
     def _phrase_ids(self, phrases: Strings, index: Array) -> Array:
-        ops = self.kit.ops
-        tokens = tokenize(self.kit, phrases)
+        ops = self.str_ops.ops
+        tokens = tokenize(self.str_ops, phrases)
         ids = ops.take(self._word_ids(tokens.words), tokens.index)
         return trim(ops, ops.take(ids, index, axis=0))
 
     def _as_int32(self, features: Features) -> Features:
-        return {name: self.kit.cast(values, "int32") for name, values in features.items()}
+        return {name: self.str_ops.cast(values, "int32") for name, values in features.items()}

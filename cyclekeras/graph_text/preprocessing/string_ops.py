@@ -1,6 +1,6 @@
 """The few string and array operations that tokenising and linking are written in.
 
-This kit runs them in NumPy. `serving.kit` has the same ones as TensorFlow ops, so an exported
+This class runs them in NumPy. `TFStringOps` has the same ones as TensorFlow ops, so an exported
 model reads and writes strings with the very code that the library uses. Patterns therefore stay
 within the syntax that the `regex` package shares with RE2.
 """
@@ -17,7 +17,7 @@ type Strings = Any
 type Rules = Sequence[tuple[str, str]]
 
 
-class Kit:
+class StringOps:
     """Operations on arrays of strings, where "" is padding. `ops` is for arrays of numbers."""
 
     ops: Any = np

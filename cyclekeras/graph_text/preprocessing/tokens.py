@@ -4,7 +4,7 @@ import string
 import unicodedata
 from typing import NamedTuple
 
-from cyclekeras.graph_text.preprocessing.string_ops import Array, Kit, Rules, Strings
+from cyclekeras.graph_text.preprocessing.string_ops import Array, Rules, StringOps, Strings
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """Scripts without spaces between words. Each of their letters counts as a word."""
@@ -59,22 +59,22 @@ class Tokens(NamedTuple):
     index: Array
 
 
-def tokenize(kit: Kit, texts: Strings) -> Tokens:
+def tokenize(str_ops: StringOps, texts: Strings) -> Tokens:
     """The words of a vector of texts. Each row ends in at least one ""."""
     rules = [*_SPACING, (r"^(.)", r" \1"), (f"( ?(?:{_WORD}))", rf"\1{_CUT}"), (f"{_CUT}$", "")]
-    return Tokens(*kit.unique(kit.split(kit.rewrite(texts, rules), _CUT)))
+    return Tokens(*str_ops.unique(str_ops.split(str_ops.rewrite(texts, rules), _CUT)))
 
 
-def keys(kit: Kit, words: Strings) -> Strings:
+def keys(str_ops: StringOps, words: Strings) -> Strings:
     """Words without what varies in spelling: case, accents, and the formatting of numbers."""
-    return kit.rewrite(kit.lower(words), _KEY)
+    return str_ops.rewrite(str_ops.lower(words), _KEY)
 
 
-def spell_entities(kit: Kit, names: Strings) -> Strings:
+def spell_entities(str_ops: StringOps, names: Strings) -> Strings:
     """`New_York` and `"New York"` are written New York."""
-    return kit.rewrite(names, _ENTITY)
+    return str_ops.rewrite(names, _ENTITY)
 
 
-def spell_relations(kit: Kit, names: Strings) -> Strings:
+def spell_relations(str_ops: StringOps, names: Strings) -> Strings:
     """`birthPlace` and `birth_place` are written birth place."""
-    return kit.lower(kit.rewrite(names, _RELATION))
+    return str_ops.lower(str_ops.rewrite(names, _RELATION))

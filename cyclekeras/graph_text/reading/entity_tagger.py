@@ -18,7 +18,7 @@ class Tags(NamedTuple):
     real: Tensor
 
     def log_prob(self, tags: Tensor) -> Tensor:
-        """The log-probability of each text's tags, which are those of `data.gazetteer`."""
+        """The log-probability of each text's tags, which are those of `preprocessing.gazetteer`."""
         right = self.real[..., None] & (tags[..., None] == ops.arange(TAGS))
         return ops.sum(ops.where(right, ops.log_softmax(self.logits), 0.0), axis=(1, 2))
 

@@ -41,7 +41,7 @@ class BiLSTM(Network):
 
 @register
 class TextEncoder(Network):
-    """Stacked BiLSTMs over a batch of text features (see `data.codec`).
+    """Stacked BiLSTMs over a batch of text features (see `preprocessing.preprocessor`).
 
     Returns `tokens` (batch, length, width), `names` (batch, entities, width), from the entities'
     words alone, and `summary` (batch, width), the mean over the tokens.

@@ -22,7 +22,7 @@ from cyclekeras.graph_text.corpus import (
     entities_of,
 )
 from cyclekeras.graph_text.datasets.webnlg import UNSEEN_CATEGORIES
-from cyclekeras.graph_text.preprocessing.string_ops import Kit
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.tokens import spell_entities
 from cyclekeras.graph_text.scores import text_overlap
 from cyclekeras.graph_text.scores.linking import find_mentions
@@ -120,14 +120,14 @@ def triple_macro_f1(found: Graphs, truth: Graphs) -> float:
 
 def entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
     """The share of outputs that hold the name of every entity of their graph."""
-    kit = Kit()
-    names = (spell_entities(kit, kit.strings(entities_of(graph))) for graph in graphs)
+    str_ops = StringOps()
+    names = (spell_entities(str_ops, str_ops.strings(entities_of(graph))) for graph in graphs)
     covered = [all(n in text for n in row) for text, row in zip(outputs, names, strict=True)]
     return 100 * float(np.mean(covered))
 
 
 def linked_entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
-    """The share of outputs in which `data.linker` finds every entity, also in other words."""
+    """The share of outputs in which the linker finds every entity, also in other words."""
     texts = [Text(text, entities_of(graph)) for text, graph in zip(outputs, graphs, strict=True)]
     found = ({entity for entity, _ in mentions} for mentions in find_mentions(texts))
     return 100 * fmean(n >= set(text.entities) for text, n in zip(texts, found, strict=True))

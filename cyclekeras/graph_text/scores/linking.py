@@ -10,9 +10,9 @@ import regex
 
 from cyclekeras.graph_text.corpus import Text
 from cyclekeras.graph_text.files.webnlg_xml import parse_entries
-from cyclekeras.graph_text.preprocessing.bucketing import chunks, text_size
+from cyclekeras.graph_text.preprocessing.bucketing import size_buckets, text_size
 from cyclekeras.graph_text.preprocessing.linker import link
-from cyclekeras.graph_text.preprocessing.string_ops import Kit, pad_rows
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps, pad_rows
 from cyclekeras.graph_text.preprocessing.tokens import tokenize
 
 Mention = tuple[str, str]
@@ -45,12 +45,12 @@ def read_enriched(path: str | os.PathLike[str], split: str) -> list[Marked]:
 
 def find_mentions(texts: Sequence[Text]) -> list[list[Mention]]:
     """The mentions that the linker finds in each text, in order."""
-    kit = Kit()
+    str_ops = StringOps()
     found: list[list[Mention]] = [[] for _ in texts]
-    for chunk in chunks(texts, text_size):
-        tokens = tokenize(kit, kit.strings([texts[i].text for i in chunk]))
-        names, slots = kit.unique(pad_rows([texts[i].entities for i in chunk], "", object))
-        mentions = link(kit, tokens, names, slots)
+    for chunk in size_buckets(texts, text_size):
+        tokens = tokenize(str_ops, str_ops.strings([texts[i].text for i in chunk]))
+        names, slots = str_ops.unique(pad_rows([texts[i].entities for i in chunk], "", object))
+        mentions = link(str_ops, tokens, names, slots)
         for row, position in enumerate(chunk):
             words, number = tokens.words[tokens.index[row]], mentions.starts[row].cumsum()
             for start in mentions.starts[row].nonzero()[0]:

@@ -13,9 +13,9 @@ from cyclekeras.backend import Seed, Tensor, register
 from cyclekeras.conditionals.cycle import Fork
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preprocessing.preprocessor import Features
-from cyclekeras.graph_text.preprocessing.string_ops import Kit
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_SHAPE, FIRST_WORD, Vocabulary
-from cyclekeras.graph_text.t5.preprocessor import PieceCodec, serialise
+from cyclekeras.graph_text.t5.preprocessor import SubwordPreprocessor, serialise
 from cyclekeras.graph_text.t5.tokenizer import Pieces
 from cyclekeras.graph_text.token_ops import replace_phrases
 
@@ -34,7 +34,7 @@ class T5GraphText(GraphText):
     """
 
     derived_arguments = ("vocabulary", "pieces", "graph_encoder")
-    codec: PieceCodec
+    preprocessor: SubwordPreprocessor
     # Every graph of a batch pays for the cache and the steps of the largest.
     written_together = 12
 
@@ -52,25 +52,25 @@ class T5GraphText(GraphText):
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"pieces": dataclasses.asdict(self.pieces)}
 
-    def codec_on(self, kit: Kit) -> PieceCodec:
-        return PieceCodec(self.vocabulary, self.pieces, kit)
+    def preprocessor_on(self, str_ops: StringOps) -> SubwordPreprocessor:
+        return SubwordPreprocessor(self.vocabulary, self.pieces, str_ops)
 
     def fork(self, graph: Features, training: bool = False) -> Fork:
         encoded = self.decoder.encode(graph)
         prior = None if self.prior is None else self.prior(encoded["nodes"][:, -1])
-        return Fork(functools.partial(self.decoder.wordings, encoded), prior)
+        return Fork(functools.partial(self.decoder.distribution, encoded), prior)
 
-    def _lesson(
+    def _decoder_targets(
         self, text: Features, graph: Features, seed: Seed, training: bool
     ) -> tuple[Tensor, Features]:
         graph = graph | {"entity_pieces": text["entity_pieces"]}
         if "source" not in graph:
-            relations = ops.take(self.codec.relation_pieces(), graph["relations"], axis=0)
+            relations = ops.take(self.preprocessor.relation_pieces(), graph["relations"], axis=0)
             graph |= {k: self._tight(row) for k, row in serialise(ops, graph, relations).items()}
         return text["pieces"], graph
 
     def _as_words(self, tokens: Tensor) -> Tensor:
-        spellings = self.codec.word_pieces()
+        spellings = self.preprocessor.word_pieces()
         ids = np.arange(len(spellings), dtype="int32") + FIRST_WORD
         others = ops.where(tokens > END, FIRST_SHAPE, tokens)
         return replace_phrases(tokens, spellings[None], ids, others)

@@ -1,4 +1,4 @@
-"""Adds what T5 reads and writes to the features of `data.codec`.
+"""Adds what T5 reads and writes to the features of `preprocessing.preprocessor`.
 
 - `entity_pieces` (rows, entities, pieces): the piece ids of each entity's name.
 - `source`, `roles` (graphs, length): the triples in a row, and for each piece what it belongs to.
@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from cyclekeras.graph_text.preprocessing.linker import Mentions
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec, Features, Names, pointer
-from cyclekeras.graph_text.preprocessing.string_ops import Array, Kit, Strings, compact, trim
+from cyclekeras.graph_text.preprocessing.preprocessor import Features, Names, Preprocessor, pointer
+from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps, Strings, compact, trim
 from cyclekeras.graph_text.preprocessing.tokens import (
     Tokens,
     spell_entities,
@@ -20,7 +20,7 @@ from cyclekeras.graph_text.preprocessing.tokens import (
     tokenize,
 )
 from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_WORD, Vocabulary
-from cyclekeras.graph_text.t5.tokenizer import FIRST_PIECE, UNKNOWN_PIECE, Cutter, Pieces
+from cyclekeras.graph_text.t5.tokenizer import FIRST_PIECE, UNKNOWN_PIECE, Pieces, UnigramTokenizer
 
 ROLES = 4
 """`roles` holds this times the entity's number, plus 1 in a subject, 2 in a relation, 3 in an
@@ -48,18 +48,20 @@ def serialise(ops: Any, graph: Features, relation_pieces: Array) -> Features:
     return {name: compact(ops, row, rows["source"] != 0) for name, row in rows.items()}
 
 
-class PieceCodec(Codec):
-    """A `Codec` whose generated texts are in pieces."""
+class SubwordPreprocessor(Preprocessor):
+    """A `Preprocessor` whose generated texts are in pieces."""
 
-    def __init__(self, vocabulary: Vocabulary, pieces: Pieces, kit: Kit | None = None) -> None:
-        super().__init__(vocabulary, kit)
-        self._cutter = Cutter(pieces, self.kit)
-        self._written = self.kit.strings([""] * FIRST_PIECE + list(pieces.spellings))
+    def __init__(
+        self, vocabulary: Vocabulary, pieces: Pieces, str_ops: StringOps | None = None
+    ) -> None:
+        super().__init__(vocabulary, str_ops)
+        self._tokenizer = UnigramTokenizer(pieces, self.str_ops)
+        self._written = self.str_ops.strings([""] * FIRST_PIECE + list(pieces.spellings))
         self._spoken = vocabulary.spoken
 
     def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
         features, nodes = super().encode_graphs(triples)
-        ops, entities = self.kit.ops, self.kit.ops.shape(features["entity_words"])[1]
+        ops, entities = self.str_ops.ops, self.str_ops.ops.shape(features["entity_words"])[1]
         pieces = self._phrase_pieces(nodes.strings, nodes.index)
         features["entity_pieces"] = trim(ops, pieces[:, :entities])
         row = serialise(ops, features, trim(ops, pieces[:, entities:]))
@@ -67,18 +69,18 @@ class PieceCodec(Codec):
 
     def relation_pieces(self) -> Array:
         """The piece ids of each known relation's name, by relation id."""
-        spelt = spell_relations(self.kit, self._relations)
+        spelt = spell_relations(self.str_ops, self._relations)
         return self._phrase_pieces(spelt, np.arange(len(spelt))).astype("int32")
 
     def word_pieces(self) -> Array:
         """The piece ids of each word that texts use, from `FIRST_WORD` on."""
         words = self._words[FIRST_WORD : FIRST_WORD + self._spoken]
-        return self._cutter.cut(np.append(words, ".")).astype("int32")[: max(1, len(words))]
+        return self._tokenizer.cut(np.append(words, ".")).astype("int32")[: max(1, len(words))]
 
     def _targets(self, text: Tokens, mentions: Mentions, entities: Names) -> Features:
-        names = spell_entities(self.kit, entities.strings)
+        names = spell_entities(self.str_ops, entities.strings)
         entity_pieces = self._phrase_pieces(names, entities.index)
-        pieces = self._cutter.cut(text.words)[text.index]
+        pieces = self._tokenizer.cut(text.words)[text.index]
         marks = np.zeros_like(text.index)
         mention = np.where(mentions.entity < 0, 0, np.cumsum(mentions.starts, axis=1))
         for row, start in np.argwhere(mentions.starts):
@@ -96,8 +98,8 @@ class PieceCodec(Codec):
         return targets | {"pieces": tokens, "entity_pieces": entity_pieces}
 
     def _phrase_pieces(self, phrases: Strings, index: Array) -> Array:
-        ops = self.kit.ops
-        tokens = tokenize(self.kit, phrases)
-        pieces = ops.take(self._cutter.cut(tokens.words), tokens.index, axis=0)
+        ops = self.str_ops.ops
+        tokens = tokenize(self.str_ops, phrases)
+        pieces = ops.take(self._tokenizer.cut(tokens.words), tokens.index, axis=0)
         pieces = ops.reshape(pieces, (ops.shape(pieces)[0], -1))
         return trim(ops, ops.take(compact(ops, pieces, pieces != 0), index, axis=0))

@@ -14,11 +14,11 @@ from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import as_text
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preprocessing.build_vocabulary import count_text_words
-from cyclekeras.graph_text.preprocessing.string_ops import Kit
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preset import GraphTextPreset
 from cyclekeras.graph_text.t5.checkpoints import load_t5
 from cyclekeras.graph_text.t5.model import T5GraphText
-from cyclekeras.graph_text.t5.tokenizer import UNKNOWN_PIECE, Cutter, Pieces
+from cyclekeras.graph_text.t5.tokenizer import UNKNOWN_PIECE, Pieces, UnigramTokenizer
 from cyclekeras.graph_text.t5.transformer import T5
 from cyclekeras.graph_text.t5.writer import T5Writer
 from cyclekeras.training.schedule import Schedule
@@ -91,13 +91,13 @@ class T5Preset(GraphTextPreset):
 
 def spoken_pieces(pieces: Pieces, texts: Iterable[Any]) -> list[int]:
     """The ids of the pieces that the texts use."""
-    kit = Kit()
+    str_ops = StringOps()
     counts = count_text_words(map(as_text, texts))
-    words, cutter = sorted(counts, key=len), Cutter(pieces, kit)
+    words, tokenizer = sorted(counts, key=len), UnigramTokenizer(pieces, str_ops)
     spoken, unknown = set(), 0
     for start in range(0, len(words), _WORDS_A_CUT):
         some = words[start : start + _WORDS_A_CUT]
-        ids = cutter.cut(kit.strings(some))
+        ids = tokenizer.cut(str_ops.strings(some))
         spoken |= set(ids.ravel().tolist())
         # Names are copied, so only the other words have to be spelt.
         lost = (word for word, row in zip(some, ids, strict=True) if UNKNOWN_PIECE in row)

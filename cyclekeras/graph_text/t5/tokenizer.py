@@ -6,7 +6,7 @@ The `sentencepiece` package gives the same cuts, but has no op that a stock mode
 import dataclasses
 from collections.abc import Sequence
 
-from cyclekeras.graph_text.preprocessing.string_ops import Array, Kit, Strings, compact, trim
+from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps, Strings, compact, trim
 
 UNKNOWN_PIECE = 2
 FIRST_PIECE = 3
@@ -32,24 +32,26 @@ class Pieces:
     scores: Sequence[float]
 
 
-class Cutter:
-    """Finds the likeliest pieces of words, on one kit."""
+class UnigramTokenizer:
+    """Finds the likeliest pieces of words, in NumPy or in a graph."""
 
-    def __init__(self, pieces: Pieces, kit: Kit) -> None:
-        self.kit = kit
-        self._look_up = kit.table({s: i for i, s in enumerate(pieces.spellings, FIRST_PIECE)})
+    def __init__(self, pieces: Pieces, str_ops: StringOps) -> None:
+        self.str_ops = str_ops
+        self._look_up = str_ops.table({s: i for i, s in enumerate(pieces.spellings, FIRST_PIECE)})
         self._longest = max(map(len, pieces.spellings))
         unknown = min(pieces.scores) - _UNKNOWN_EXTRA_COST
         costs = [round(-_COST_UNITS * score) for score in (unknown, *pieces.scores)]
-        self._costs = kit.cast([_NEVER] * UNKNOWN_PIECE + costs, "int32")
+        self._costs = str_ops.cast([_NEVER] * UNKNOWN_PIECE + costs, "int32")
 
     def cut(self, words: Strings) -> Array:
         """A row of piece ids for each word of a vector. An unknown character is a piece alone."""
-        kit, ops = self.kit, self.kit.ops
-        letters, index = kit.unique(kit.split(kit.rewrite(words, [("(.)", rf"\1{_CUT}")]), _CUT))
+        str_ops, ops = self.str_ops, self.str_ops.ops
+        letters, index = str_ops.unique(
+            str_ops.split(str_ops.rewrite(words, [("(.)", rf"\1{_CUT}")]), _CUT)
+        )
         real = ops.take(letters != "", index)
         ids = self._pieces_from(letters, index, real)
-        position = kit.cast(ops.arange(ops.shape(index)[1]), "int32")
+        position = str_ops.cast(ops.arange(ops.shape(index)[1]), "int32")
         ends = ops.minimum(position[:, None] + ops.arange(self._longest) + 1, position[-1])
         costs = ops.take(self._costs, ids)
 
@@ -61,16 +63,16 @@ class Cutter:
             return rest, ops.any(rest < state[0])
 
         # The cost of the rest of the word, from each letter on.
-        start = kit.cast(ops.where(real, _NEVER, 0), "int32"), ops.any(real)
-        rest, _ = kit.loop(lambda state: state[1], improve, start)
-        best = kit.cast(ops.argmin(with_rest(rest), axis=-1), "int32")
+        start = str_ops.cast(ops.where(real, _NEVER, 0), "int32"), ops.any(real)
+        rest, _ = str_ops.loop(lambda state: state[1], improve, start)
+        best = str_ops.cast(ops.argmin(with_rest(rest), axis=-1), "int32")
 
         def advance(state: tuple[Array, Array]) -> tuple[Array, Array]:
             here = real & (position == state[1])
             length = ops.sum(ops.where(here, best + 1, 0), axis=1, keepdims=True)
-            return state[0] | here, state[1] + kit.cast(length, "int32")
+            return state[0] | here, state[1] + str_ops.cast(length, "int32")
 
-        starts, _ = kit.loop(
+        starts, _ = str_ops.loop(
             lambda state: ops.any(real & (position == state[1])),
             advance,
             (ops.zeros_like(real), 0 * best[:, :1]),
@@ -80,11 +82,11 @@ class Cutter:
 
     def _pieces_from(self, letters: Strings, index: Array, real: Array) -> Array:
         """(words, start, length): the piece that is spelt there, or 0."""
-        kit, ops = self.kit, self.kit.ops
-        stretch = kit.take(letters, index)
+        str_ops, ops = self.str_ops, self.str_ops.ops
+        stretch = str_ops.take(letters, index)
         ids = [ops.maximum(self._look_up(stretch), UNKNOWN_PIECE)]
         for _ in range(1, self._longest):
             index, real = (ops.pad(x[:, 1:], [[0, 0], [0, 1]]) for x in (index, real))
-            stretch = stretch + kit.take(letters, index)
+            stretch = stretch + str_ops.take(letters, index)
             ids.append(ops.where(real, self._look_up(stretch), 0))
-        return kit.cast(ops.stack(ids, axis=-1), "int32")
+        return str_ops.cast(ops.stack(ids, axis=-1), "int32")

@@ -24,8 +24,8 @@ _COUNTED = 4
 class T5Writer(Network):
     """T5 reads a graph's triples in a row, and writes pieces or copies whole names.
 
-    `writer.wordings(writer.encode(graph), z)` is a `T5Wordings`, for the features of
-    `data.piece_codec`. z, and the number of entities still to be mentioned, are added to the
+    `writer.distribution(writer.encode(graph), z)` is a `T5TextDistribution`, for the features of
+    `t5.preprocessor`. z, and the number of entities still to be mentioned, are added to the
     decoder's input at every step.
 
     Args:
@@ -72,12 +72,12 @@ class T5Writer(Network):
         nodes = self.node_norm(self.mean_over(groups, self.floats(states)))
         return graph | {"states": states, "nodes": nodes}
 
-    def wordings(self, encoded: Features, z: Tensor | None = None) -> "T5Wordings":
+    def distribution(self, encoded: Features, z: Tensor | None = None) -> "T5TextDistribution":
         """The distribution of texts."""
-        return T5Wordings(self, encoded, z)
+        return T5TextDistribution(self, encoded, z)
 
 
-class T5Wordings:
+class T5TextDistribution:
     """The texts that a `T5Writer` would write for a batch of graphs and z.
 
     Its classes are the spoken pieces, the graph's own other pieces, the marks that open a reworded
@@ -119,7 +119,7 @@ class T5Wordings:
         self._entities = spelt + net.unit * ops.matmul(ops.cast(nodes, "float32"), net.node_input)
 
     def log_prob(self, text: Features) -> Tensor:
-        """The log-probability of each text's `tokens`, which are `data.piece_codec`'s `pieces`."""
+        """The log-probability of each text's `tokens`, which are `t5.preprocessor`'s `pieces`."""
         tokens = text["tokens"]
         before = ops.pad(tokens[:, :-1], [[0, 0], [1, 0]])
         mentioned = ops.cumsum(ops.cast(self._names(before), "int32"), axis=1) > 0
@@ -127,8 +127,8 @@ class T5Wordings:
         fits = tokens[..., None] == self._tokens[:, None]
         classes = ops.argmax(ops.cast(fits, "uint8"), axis=-1)
         classes = ops.where(ops.any(fits, axis=-1), classes, UNKNOWN_PIECE)
-        surprise = ops.sparse_categorical_crossentropy(classes, logits, from_logits=True)
-        return -ops.sum(ops.where(tokens != 0, surprise, 0.0), axis=1)
+        nll = ops.sparse_categorical_crossentropy(classes, logits, from_logits=True)
+        return -ops.sum(ops.where(tokens != 0, nll, 0.0), axis=1)
 
     def mode(self) -> Tensor:
         """Greedy tokens, (batch, length), in which every mention is a copy."""

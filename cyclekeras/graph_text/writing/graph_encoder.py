@@ -43,7 +43,7 @@ class GraphAttention(Network):
 
 @register
 class GraphEncoder(Network):
-    """Encodes a batch of graph features (see `data.codec`).
+    """Encodes a batch of graph features (see `preprocessing.preprocessor`).
 
     The nodes are the entities, then each triple's relation, then each one's inverse, and last a
     root joined to the entities. Entities are known by their words alone. A relation is its words

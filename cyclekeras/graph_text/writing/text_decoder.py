@@ -25,7 +25,7 @@ _COUNTED = 4
 class TextDecoder(Network):
     """An LSTM that attends to a graph's nodes, and writes a word or copies a whole name.
 
-    `decoder(encoded, z)`, for the output of a `GraphEncoder`, is a `Wordings`. z and the graph's
+    `decoder(encoded, z)`, for a `GraphEncoder`'s output, is a `TextDistribution`. z and the
     root enter at every step, and so does what is still to be mentioned. Attention reads the LSTM's
     state but does not feed it, so that training attends for all steps at once.
 
@@ -62,11 +62,11 @@ class TextDecoder(Network):
         self.word_scores = self.linear(width, words)
         self.copy_scores = self.linear(width, 2)
 
-    def call(self, encoded: dict[str, Tensor], z: Tensor | None = None) -> "Wordings":
-        return Wordings(self, encoded, z)
+    def call(self, encoded: dict[str, Tensor], z: Tensor | None = None) -> "TextDistribution":
+        return TextDistribution(self, encoded, z)
 
 
-class Wordings:
+class TextDistribution:
     """The texts that a `TextDecoder` would write for a batch of graphs and z."""
 
     length_penalty = 1.0
@@ -94,8 +94,8 @@ class Wordings:
         hidden = lstm_sweep(drives, self._net.kernel, reverse=False, training=True)
         logits = self._logits(ops.swapaxes(hidden, 0, 1), before, mentions > 0)
         classes = ops.where(tokens < 0, self._net.words + pointer(tokens), tokens)
-        surprise = ops.sparse_categorical_crossentropy(classes, logits, from_logits=True)
-        return -ops.sum(ops.where(tokens != 0, surprise, 0.0), axis=1)
+        nll = ops.sparse_categorical_crossentropy(classes, logits, from_logits=True)
+        return -ops.sum(ops.where(tokens != 0, nll, 0.0), axis=1)
 
     def mode(self) -> Tensor:
         """Greedy tokens, (batch, length)."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import keras
 
-from cyclekeras.backend import Place
+from cyclekeras.backend import DataPosition
 from cyclekeras.errors import DivergenceError, InputError
 from cyclekeras.training import storage
 from cyclekeras.training.callbacks.interruption import Interruption
@@ -119,7 +119,7 @@ class Saver(keras.callbacks.Callback):
     def _save(self, batch: int) -> bool:
         if not self._has_trained:  # Nothing is new, and the first step may have yet to build.
             return False
-        self.model.place = Place(self._epoch, self.batches_done + batch)
+        self.model.position = DataPosition(self._epoch, self.batches_done + batch)
         began = time.monotonic()
         try:
             if self._workers.is_chief:
@@ -174,8 +174,8 @@ class Checkpoint(Saver):
             if not model.optimizer.built:
                 model.optimizer.build(model.trainable_variables)
         model.load_weights(path)
-        place, epoch_steps = model.skip_to(model.place)
-        self._pace.resume(epoch_steps, keep_rate=place == model.place)
+        place, epoch_steps = model.skip_to(model.position)
+        self._pace.resume(epoch_steps, keep_rate=place == model.position)
         self._epoch, self._next = place.epoch, place.batch
         storage.tell(f"resuming from {path} at epoch {place.epoch + 1}, batch {place.batch + 1}")
 

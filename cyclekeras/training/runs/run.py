@@ -13,7 +13,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from cyclekeras.backend import Place, as_number, as_pipeline, current_workers
+from cyclekeras.backend import DataPosition, as_number, as_pipeline, current_workers
 from cyclekeras.io.streams import Stream
 from cyclekeras.errors import InputError, located
 from cyclekeras.report.pictures import save_loss_curves
@@ -101,7 +101,7 @@ class Run:
                 self.folder = Path(self._scratch.name)
             if saved is None:
                 model = build()
-                model.place = Place()
+                model.position = DataPosition()
                 self._clear()
             else:
                 model = self._resumed(require_shared(saved), changed)
@@ -133,7 +133,7 @@ class Run:
             reserve_seconds: What saving and evaluating will need of a budget in minutes.
             varying: Whether the batches differ in shape.
         """
-        done, progress = (model.place or Place()).batch, as_number(model.progress)
+        done, progress = (model.position or DataPosition()).batch, as_number(model.progress)
         if budget.minutes is None:
             steps = (budget.steps or (budget.epochs or 0) * steps_per_epoch) - done
             if steps <= 0:
@@ -208,10 +208,10 @@ class Run:
         model = _open(path, compile=True)
         if not model.compiled:  # A baseline that learns nothing.
             return model
-        if model.place is None:  # Format 0 kept neither the place nor the seeds.
-            model.place = Place(batch=model.steps_taken)
+        if model.position is None:  # Format 0 kept neither the place nor the seeds.
+            model.position = DataPosition(batch=model.steps_taken)
             state = model.seed_generator.state
-            state.assign_add(np.array([0, model.place.batch], state.dtype))
+            state.assign_add(np.array([0, model.position.batch], state.dtype))
         storage.tell(f"resuming {self.folder} after step {model.steps_taken}")
         if changed:
             storage.tell(

@@ -7,7 +7,7 @@ from cyclekeras.graph_text.corpus import Text
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import unpair
 from cyclekeras.graph_text.files import shards as corpus_shards
-from cyclekeras.graph_text.files.shards import CorpusSpool
+from cyclekeras.graph_text.files.shards import CorpusCache
 from cyclekeras.graph_text.preprocessing import build_vocabulary as counting
 from cyclekeras.io import streams
 from cyclekeras.models import GraphTextPreset
@@ -19,16 +19,16 @@ TINY = {"width": 8, "heads": 1, "latent": 0, "batch_size": 8}
 
 def test_the_vocabulary_is_the_same_when_counted_in_parts(monkeypatch):
     texts = [Text("Nobody is named here.")] * 100 + TEXTS
-    whole = counting.learn_vocabulary(texts, GRAPHS)
+    whole = counting.build_vocabulary(texts, GRAPHS)
     monkeypatch.setattr(counting, "parts", lambda items: corpus_shards.parts(items, 100))
-    assert counting.learn_vocabulary(CorpusSpool(texts), CorpusSpool(GRAPHS)) == whole
+    assert counting.build_vocabulary(CorpusCache(texts), CorpusCache(GRAPHS)) == whole
 
 
 def test_windows_bring_xla_few_shapes(monkeypatch):
     monkeypatch.setattr(streams, "WINDOW_BLOCKS", 8)
     model = GraphTextPreset(**TINY).build(TEXTS, GRAPHS)
     model.compile(jit_compile=True)
-    batches = itertools.islice(model.batches(CorpusSpool(TEXTS), GRAPHS, 8), 600)
+    batches = itertools.islice(model.batches(CorpusCache(TEXTS), GRAPHS, 8), 600)
     shapes = {tuple(x.shape for side in batch for x in side.values()) for batch in batches}
     assert len(shapes) <= 12
 

@@ -11,11 +11,11 @@ from cyclekeras.graph_text.corpus import Text
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import unpair
 from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs, encode_texts
-from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
-from cyclekeras.graph_text.preprocessing.encoded_corpus import Pile, draw_apart
+from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
+from cyclekeras.graph_text.preprocessing.encoded_corpus import EncodedCorpus, draw_apart
 from cyclekeras.graph_text.preprocessing.gazetteer import Gazetteer
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec, pointer
-from cyclekeras.graph_text.preprocessing.string_ops import Kit
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor, pointer
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.tokens import tokenize
 from cyclekeras.graph_text.preprocessing.vocabulary import END, UNKNOWN_RELATION, Vocabulary
 from cyclekeras.graph_text.scores.linking import find_mentions, linking_scores, read_enriched
@@ -25,8 +25,8 @@ TEXTS, GRAPHS = unpair(toy_corpus(100))
 
 @given(st.text(st.characters(categories=["L", "M", "N", "P", "S", "Zs"]), max_size=40))
 def test_tokens_join_into_their_text(text):
-    kit = Kit()
-    tokens = tokenize(kit, kit.strings([text]))
+    str_ops = StringOps()
+    tokens = tokenize(str_ops, str_ops.strings([text]))
     assert "".join(tokens.words[tokens.index[0]]).strip() == " ".join(text.split())
 
 
@@ -80,55 +80,59 @@ def test_linker_against_the_enriched_corpus():
 
 
 def test_known_names_are_found_without_a_list():
-    codec = Codec(Vocabulary([], 0, ["r"], [1], ["New_York", "York", "New_York_City", "Rome"]))
+    preprocessor = Preprocessor(
+        Vocabulary([], 0, ["r"], [1], ["New_York", "York", "New_York_City", "Rome"])
+    )
     texts = [
         Text("From new york city to York, or York."),
         Text("Nowhere."),
         Text(""),
         Text("Rome", ("X",)),
     ]
-    _, names = encode_texts(codec, texts)
+    _, names = encode_texts(preprocessor, texts)
     found = [[name for name in row if name] for row in names.strings[names.index]]
     assert found == [["New_York_City", "York"], [], [], ["X"]]
 
 
 def test_texts_come_back_from_their_tokens():
-    codec = Codec(learn_vocabulary(TEXTS, GRAPHS))
-    features, names = encode_texts(codec, TEXTS)
+    preprocessor = Preprocessor(build_vocabulary(TEXTS, GRAPHS))
+    features, names = encode_texts(preprocessor, TEXTS)
     assert ((features["tokens"] == END).sum(axis=1) == 1).all()
-    written = codec.decode_texts(features["tokens"][:, None], names)[:, 0]
+    written = preprocessor.decode_texts(features["tokens"][:, None], names)[:, 0]
     assert [text.replace("_", " ") for text in written] == [text.text for text in TEXTS]
 
 
 def test_graph_features_number_entities_and_spell_nodes():
-    codec = Codec(Vocabulary([" (", ")"], 2, ["near"], [1], []))
+    preprocessor = Preprocessor(Vocabulary([" (", ")"], 2, ["near"], [1], []))
     graph = (("B_b", "near", "A"), ("A", "builtBy", "B_b"), ("A", "near", '"C c"'))
-    features, nodes = encode_graphs(codec, [graph, graph[:1]])
+    features, nodes = encode_graphs(preprocessor, [graph, graph[:1]])
     assert features["subjects"].tolist() == [[0, 1, 1], [0, 0, 0]]
     assert features["objects"].tolist() == [[1, 0, 2], [1, 0, 0]]
     assert features["relations"].tolist() == [[2, UNKNOWN_RELATION, 2], [2, 0, 0]]
     tokens = np.array([[[pointer(0), pointer(4), 10, pointer(2), 11, END]]] * 2)
-    assert codec.decode_texts(tokens, nodes)[0, 0] == "B b built by (C c)"
+    assert preprocessor.decode_texts(tokens, nodes)[0, 0] == "B b built by (C c)"
 
 
 def test_vocabulary_ignores_the_order_of_either_collection():
-    assert learn_vocabulary(TEXTS[::-1], GRAPHS[50:] + GRAPHS[:50]) == learn_vocabulary(
+    assert build_vocabulary(TEXTS[::-1], GRAPHS[50:] + GRAPHS[:50]) == build_vocabulary(
         TEXTS, GRAPHS
     )
 
 
 @pytest.mark.parametrize("shapes", [None, 3])
 def test_batches_cover_both_piles_evenly(shapes):
-    def numbered(pile):
-        pile.features["entity_words"][:, 0, 0] = 1 + np.arange(len(pile))
-        return pile
+    def numbered(corpus):
+        corpus.features["entity_words"][:, 0, 0] = 1 + np.arange(len(corpus))
+        return corpus
 
-    codec = Codec(learn_vocabulary(TEXTS, GRAPHS))
-    piles = (
-        numbered(Pile.of_texts(codec, TEXTS[:120])),
-        numbered(Pile.of_graphs(codec, GRAPHS[:60])),
+    preprocessor = Preprocessor(build_vocabulary(TEXTS, GRAPHS))
+    corpora = (
+        numbered(EncodedCorpus.of_texts(preprocessor, TEXTS[:120])),
+        numbered(EncodedCorpus.of_graphs(preprocessor, GRAPHS[:60])),
     )
-    batches = list(itertools.islice(draw_apart([(pile, 10) for pile in piles], shapes=shapes), 24))
+    batches = list(
+        itertools.islice(draw_apart([(corpus, 10) for corpus in corpora], shapes=shapes), 24)
+    )
     for side, passes in enumerate([2, 4]):
         rows = np.concatenate([batch[side]["entity_words"][:, 0, 0] for batch in batches])
         assert set(np.bincount(rows)[1:]) == {passes}
@@ -137,10 +141,10 @@ def test_batches_cover_both_piles_evenly(shapes):
 
 
 def found_in(text, names, tags=None):
-    kit = Kit()
-    tokens = tokenize(kit, kit.strings([text]))
+    str_ops = StringOps()
+    tokens = tokenize(str_ops, str_ops.strings([text]))
     tags = None if tags is None else np.array([[*map(int, tags), 0]])
-    return [name for name in Gazetteer(kit, names).find(tokens, tags)[0] if name]
+    return [name for name in Gazetteer(str_ops, names).find(tokens, tags)[0] if name]
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from keras import ops
 
 import cyclekeras as ck
 from cyclekeras.errors import InputError
-from cyclekeras.graph_text.preprocessing.string_ops import Kit
-from cyclekeras.graph_text.t5.tokenizer import UNKNOWN_PIECE, Cutter
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
+from cyclekeras.graph_text.t5.tokenizer import UNKNOWN_PIECE, UnigramTokenizer
 from cyclekeras.graph_text.t5.transformer import T5
 
 
@@ -58,29 +58,33 @@ def test_cached_steps_of_reordered_beams_match_the_backbone(tiny_t5):
 
 
 @pytest.fixture(scope="module")
-def cutters():
+def tokenizers():
     import huggingface_hub
     import sentencepiece
 
     from cyclekeras.graph_text.t5.checkpoints import _pieces
 
     proto = Path(huggingface_hub.hf_hub_download("google-t5/t5-small", "spiece.model")).read_bytes()
-    return Cutter(_pieces(proto), Kit()), sentencepiece.SentencePieceProcessor(model_proto=proto)
+    return UnigramTokenizer(_pieces(proto), StringOps()), sentencepiece.SentencePieceProcessor(
+        model_proto=proto
+    )
 
 
 @given(st.lists(st.text("aeinrstAB19.é", min_size=1, max_size=25), min_size=1, max_size=6))
-def test_words_are_cut_as_well_as_sentencepiece_cuts_them(cutters, words):
-    ours, theirs = cutters
-    for word, row in zip(words, ours.cut(Kit().strings([f" {w}" for w in words])), strict=True):
+def test_words_are_cut_as_well_as_sentencepiece_cuts_them(tokenizers, words):
+    ours, theirs = tokenizers
+    for word, row in zip(
+        words, ours.cut(StringOps().strings([f" {w}" for w in words])), strict=True
+    ):
         ids = row[row > 0].tolist()
         assert theirs.decode(ids) == word
         score = sum(map(theirs.get_score, theirs.encode(word)))
         assert sum(map(theirs.get_score, ids)) == pytest.approx(score, abs=0.01)
 
 
-def test_an_unknown_character_is_one_unknown_piece(cutters):
-    ours, theirs = cutters
-    [row, empty] = ours.cut(Kit().strings([" Wałęsa", ""]))
+def test_an_unknown_character_is_one_unknown_piece(tokenizers):
+    ours, theirs = tokenizers
+    [row, empty] = ours.cut(StringOps().strings([" Wałęsa", ""]))
     assert row.tolist() == [*theirs.encode("Wa"), UNKNOWN_PIECE, UNKNOWN_PIECE, 7, 9]
     assert not empty.any()
 

@@ -13,8 +13,8 @@ from cyclekeras.errors import InputError
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import unpair
 from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs
-from cyclekeras.graph_text.preprocessing.build_vocabulary import learn_vocabulary
-from cyclekeras.graph_text.preprocessing.preprocessor import Codec
+from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.tfgnn.graph_tensors import read_graph_tensors
 from cyclekeras.graph_text.tfgnn.update import TFGNNUpdate
 
@@ -29,13 +29,13 @@ with ck.layers.tfgnn_scope() as tfgnn:
 
 WIDTH = 8
 TEXTS, GRAPHS = unpair(toy_corpus(40))
-VOCABULARY = learn_vocabulary(TEXTS, GRAPHS)
+VOCABULARY = build_vocabulary(TEXTS, GRAPHS)
 SIZES = VOCABULARY.size, 2 + len(VOCABULARY.relations), WIDTH
 TO_TARGET = {"receiver_tag": tfgnn.TARGET}
 
 
 def features(graphs):
-    return encode_graphs(Codec(VOCABULARY), graphs)[0]
+    return encode_graphs(Preprocessor(VOCABULARY), graphs)[0]
 
 
 def gat(**options):

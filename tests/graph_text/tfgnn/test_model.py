@@ -23,7 +23,7 @@ import keras, tensorflow as tf, cyclekeras as ck
 from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs
 assert "tensorflow_gnn" not in sys.modules
 model, graphs = keras.saving.load_model(sys.argv[1]), json.loads(sys.argv[2])
-nodes = model.graph_encoder(encode_graphs(model.codec, graphs)[0])["nodes"]
+nodes = model.graph_encoder(encode_graphs(model.preprocessor, graphs)[0])["nodes"]
 assert "TF_USE_LEGACY_KERAS" not in os.environ and tf.keras.Model is keras.Model
 print(json.dumps(nodes.numpy().tolist()))
 """
@@ -65,7 +65,7 @@ def test_a_users_gatv2_trains_under_xla_reloads_and_exports(tmp_path, new_proces
 
     model.save(tmp_path / "model.keras")
     reloaded = json.loads(new_process(RELOAD, tmp_path / "model.keras", json.dumps(GRAPHS[:3])))
-    graph = ck.data.chunks.encode_graphs(model.codec, GRAPHS[:3])[0]
+    graph = ck.data.chunks.encode_graphs(model.preprocessor, GRAPHS[:3])[0]
     np.testing.assert_allclose(reloaded, model.graph_encoder(graph)["nodes"], atol=1e-5)
     assert_export_agrees(model, tmp_path / "1")
 
