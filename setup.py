@@ -62,6 +62,7 @@ setup(
             "mypy>=2.5",
             "openpyxl",
             "pdoc",
+            "pydot",
             "pytest",
             "pytest-xdist",
             "ruff>=0.17",

@@ -1,7 +1,8 @@
-"""The errors that the command line reports as one message, without a traceback."""
+"""Notices, and the errors that the command line reports as one message without a traceback."""
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 
 
@@ -26,3 +27,8 @@ def located(path: str | os.PathLike[str], line: int | None = None) -> Iterator[N
         yield
     except InputError as error:
         raise InputError(str(error), path, line) from None
+
+
+def tell(message: str) -> None:
+    """Print a line of its own on standard error, below any progress bar."""
+    print(f"\ncyclekeras: {message}", file=sys.stderr)

@@ -2,13 +2,14 @@
 
 from cyclekeras.backend.choice import framework
 from cyclekeras.backend.config import Configurable, register
-from cyclekeras.backend.resumable import DataPosition, as_number
+from cyclekeras.backend.engine import as_number, seed_states
+from cyclekeras.backend.keras_private import DataPosition
 from cyclekeras.backend.seeds import as_seed, split_seed
 from cyclekeras.backend.types import Distribution, Seed, Shape, Tensor
 
 tfp = framework.tfp
 tfd = tfp.distributions
-Trainer = framework.Trainer
+Engine = framework.Engine
 as_pipeline = framework.as_pipeline
 cluster_scope = framework.cluster_scope
 compiled = framework.compiled
@@ -23,10 +24,10 @@ __all__ = [
     "Configurable",
     "DataPosition",
     "Distribution",
+    "Engine",
     "Seed",
     "Shape",
     "Tensor",
-    "Trainer",
     "as_number",
     "as_pipeline",
     "as_seed",
@@ -37,6 +38,7 @@ __all__ = [
     "grad",
     "register",
     "scan",
+    "seed_states",
     "split_seed",
     "tfd",
     "tfp",

@@ -1,5 +1,6 @@
 """Saving by convention, so that no class spells out its own `get_config`."""
 
+import functools
 import inspect
 from typing import Any, Self
 
@@ -35,6 +36,7 @@ class Configurable:
         return made
 
     @classmethod
+    @functools.cache
     def _argument_names(cls) -> list[str]:
         names = []
         for base in cls.__mro__:
@@ -46,3 +48,8 @@ class Configurable:
             if not any(p.kind == p.VAR_KEYWORD for p in parameters):
                 break
         return names
+
+
+def default(owner: Any, argument: str) -> Any:
+    """The default of a constructor's argument, so that a preset need not repeat it."""
+    return inspect.signature(owner.__init__).parameters[argument].default

@@ -1,17 +1,15 @@
-"""What the trainers of both backends share: their seeds, and going back to a place in the data."""
+"""Every private name of Keras that the library uses. Check this file when Keras is upgraded."""
 
-import contextlib
 import dataclasses
+import functools
 import itertools
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import keras
-from keras import ops
 
-from cyclekeras.backend.types import Tensor
-from cyclekeras.backend.workers import Workers
+_ON_JAX = keras.backend.backend() == "jax"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,81 +20,84 @@ class DataPosition:
     batch: int = 0
 
 
-def as_number(variable: Any) -> Any:
-    """The value of a scalar variable. `float` fails on one that is mirrored across replicas."""
-    return ops.convert_to_numpy(variable + 0).item()
+def clear_losses(model: keras.Model) -> None:
+    """Forget the `add_loss` of the step before. Keras does so only when a model is called."""
+    model._clear_losses()
 
 
-class Resumable(keras.Model):
-    """As it stands, for one replica. Keras hands out its epoch iterator only to build a model."""
+def moving_averages(optimizer: keras.Optimizer) -> list[keras.Variable]:
+    """With `use_ema`, the average of each trainable variable."""
+    return optimizer._model_variables_moving_average
 
-    @property
-    def seed_states(self) -> list[keras.Variable]:
-        """The state of each seed generator. Keras counts them as variables but not as weights."""
-        weights = {id(weight) for weight in self.weights}
-        return list({id(v): v for v in self.variables if id(v) not in weights}.values())
 
-    @property
-    def steps_taken(self) -> int:
-        """The optimizer's count of updates."""
-        return as_number(self.optimizer.iterations)
+def skip_gradient_exchange(optimizer: keras.Optimizer) -> None:
+    """For gradients that are already the same on every replica."""
+    optimizer._all_reduce_sum_gradients = list
 
-    @property
-    def workers(self) -> Workers:
-        """The processes that train this model together."""
-        return Workers()
 
-    def replica_scope(self) -> contextlib.AbstractContextManager[Any]:
-        """Where this model's variables have to be made."""
-        return contextlib.nullcontext()
+def begin_at(model: keras.Model, epoch: int | None) -> None:
+    """Have `fit` begin at this epoch. Keras would keep that for every later `fit` too."""
+    model._initial_epoch = epoch
 
-    def _over_replicas(self, compute: Any, data: Any) -> tuple[Any, Tensor]:
-        """`compute(data)`, a nest of means over rows, for the whole batch; and the row count."""
-        return compute(data), ops.shape(keras.tree.flatten(data)[0])[0]
 
-    def _remember(self, epochs: Any) -> None:
-        if epochs is not None:
-            self._epochs = weakref.ref(epochs)
+class EpochSeeker:
+    """Takes a model's `fit` to a position in its data.
 
-    def skip_to(self, place: DataPosition) -> tuple[DataPosition, int]:
-        """In `on_train_begin`: read past the data before `place`, and have `fit` begin there.
+    Keras hands out its epoch iterator only to build the model, so that is where this listens.
+    """
+
+    def __init__(self, model: keras.Model) -> None:
+        self._model = model
+        # JAX's `fit` calls the first in Keras 3.15, and the second from 3.16 on.
+        for name in "_symbolic_build", "_maybe_symbolic_build":
+            setattr(model, name, functools.partial(self._build, getattr(model, name, None)))
+
+    def _build(self, build: Any, iterator: Any = None, **options: Any) -> None:
+        if iterator is not None:
+            self._epochs = weakref.ref(iterator)
+        # Under a TensorFlow strategy, Keras would use up a batch. The first step builds instead.
+        if _ON_JAX:
+            build(iterator=iterator, **options)
+
+    def skip_to(self, position: DataPosition) -> tuple[DataPosition, int]:
+        """In `on_train_begin`: read past the data before `position`, and have `fit` begin there.
 
         Reading, unlike seeking, brings any kind of input and its shuffling to the same state.
 
         Returns:
-            The place, or the next epoch's start if nothing is left of its own; and the number of
-            batches last read in one epoch.
+            The position, or the next epoch's start if nothing is left of its own; and the number
+            of batches last read in one epoch.
         """
         epochs: Any = self._epochs()
-        read, discard = 0, self._discarder()
-        for epoch in range(place.epoch + 1):
+        read = 0
+        for epoch in range(position.epoch + 1):
             steps = epochs._enumerate_iterator()
             with epochs.catch_stop_iteration():
                 for first, last, batches in steps:
-                    if epoch == place.epoch and first >= place.batch:
-                        rest = itertools.chain([(first, last, batches)], steps)
-                        self._begin_with(epochs, self._unless_used_up(rest))
-                        self._initial_epoch: int | None = epoch
-                        return place, read
-                    discard(batches)
+                    if epoch == position.epoch and first >= position.batch:
+                        if _ON_JAX:  # Its loop fails on an epoch without a step.
+                            batches = itertools.chain([next(batches)], batches)
+                        rest = itertools.chain([(first, last)], (step[:2] for step in steps))
+                        _go_on_with(epochs, ((*step, batches) for step in rest))
+                        begin_at(self._model, epoch)
+                        return position, read
+                    self._discard(batches)
                     read = last + 1
-        self._initial_epoch = place.epoch + 1
-        return DataPosition(place.epoch + 1), read
+        begin_at(self._model, position.epoch + 1)
+        return DataPosition(position.epoch + 1), read
 
-    @staticmethod
-    def _begin_with(epochs: Any, rest: Iterator[Any]) -> None:
-        def once() -> Iterator[Any]:
-            del epochs._enumerate_iterator
-            return rest
+    def _discard(self, batches: Iterator[Any]) -> None:
+        """Read what one execution would train on, or raise `StopIteration`."""
+        if _ON_JAX:  # Its iterator may hand over one batch at a time, or all of an execution's.
+            self._model._make_function(lambda state, data: ({}, state))((), batches)
+        else:
+            next(batches)
+            list(itertools.islice(batches, self._model.steps_per_execution - 1))
 
-        epochs._enumerate_iterator = once
 
-    def _unless_used_up(self, steps: Iterator[Any]) -> Iterator[Any]:
+def _go_on_with(epochs: Any, steps: Iterator[Any]) -> None:
+    def once() -> Iterator[Any]:
+        del epochs._enumerate_iterator
         return steps
 
-    def _discarder(self) -> Callable[[Any], Any]:
-        """A function that reads what one execution would train on, or raises `StopIteration`."""
-        return lambda batches: [
-            next(batches),
-            *itertools.islice(batches, self.steps_per_execution - 1),
-        ]
+    epochs._enumerate_iterator = once

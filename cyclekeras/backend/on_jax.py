@@ -1,17 +1,15 @@
 """The backend on JAX. `on_tensorflow` documents these functions."""
 
 import contextlib
-import functools
-import itertools
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
 import keras
 
-from cyclekeras.backend.resumable import Resumable
+from cyclekeras.backend.engine import SingleReplica
 from cyclekeras.backend.types import Tensor
 from cyclekeras.backend.workers import Workers
 from cyclekeras.errors import InputError
@@ -91,72 +89,41 @@ def _values(variables: Sequence[keras.Variable]) -> list[Tensor]:
     return [variable.value for variable in variables]
 
 
-def _idle(state: Any, data: Any) -> tuple[dict[str, Tensor], Any]:
-    return {}, state
-
-
 def _assign(variables: Sequence[keras.Variable], values: Sequence[Tensor]) -> None:
     for variable, value in zip(variables, values, strict=True):
         variable.assign(value)
 
 
-class Trainer(Resumable):
-    _compiling = Resumable.replica_scope
-
-    def _symbolic_build(self, *args: Any, **kwargs: Any) -> None:
-        self._remember(kwargs.get("iterator"))  # Keras 3.15
-        super()._symbolic_build(*args, **kwargs)
-
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
-        self._remember(iterator)  # Keras 3.16
-        super()._maybe_symbolic_build(iterator, data_batch)
-
-    def _discarder(self) -> Callable[[Any], Any]:
-        # The iterator may hand over one batch at a time, or all of an execution's.
-        return functools.partial(self._make_function(_idle), ())
-
-    def _unless_used_up(self, steps: Iterator[Any]) -> Iterator[Any]:
-        """Keras's loop fails on an epoch without a step."""
-        first, last, batches = next(steps)
-        batches = itertools.chain([next(batches)], batches)
-        return itertools.chain([(first, last, batches)], ((*step[:2], batches) for step in steps))
-
-    def train_step(self, state: Any, data: Any) -> tuple[dict[str, Tensor], Any]:
-        return self._statelessly(self._learn, state, data, self.optimizer.variables)
-
-    def test_step(self, state: Any, data: Any) -> tuple[dict[str, Tensor], Any]:
-        return self._statelessly(self._assess, state, data)
-
-    def _statelessly(
-        self, step: Callable[[Any], Any], state: Any, data: Any, *more: Sequence[keras.Variable]
+class Engine(SingleReplica):
+    def run_step(
+        self, step: Callable[[Any], Any], training: bool, state: Any, data: Any
     ) -> tuple[dict[str, Tensor], Any]:
-        groups = self.trainable_variables, self.non_trainable_variables, *more
-        groups += (self.metrics_variables,)
+        model = self.model
+        groups = [model.trainable_variables, model.non_trainable_variables]
+        groups += [model.optimizer.variables] * training + [model.metrics_variables]
         mapping = zip(keras.tree.flatten(groups), keras.tree.flatten(state), strict=True)
         with keras.StatelessScope(list(mapping)):
             return step(data), tuple(_values(group) for group in groups)
 
-    def _differentiate(self, objective: Callable[[], tuple[Tensor, Any]]) -> tuple[Any, list[Any]]:
-        others = [*self.non_trainable_variables, *self.optimizer.variables]
+    def differentiate(self, objective: Callable[[], tuple[Tensor, Any]]) -> tuple[Any, list[Any]]:
+        trained, fixed = self.model.trainable_variables, self.model.non_trainable_variables
+        others = [*fixed, *self.model.optimizer.variables]
         constants = _values(others)
 
         def pure(weights: list[Tensor]) -> tuple[Tensor, Any]:
-            mapping = zip([*self.trainable_variables, *others], weights + constants, strict=True)
+            mapping = zip([*trained, *others], weights + constants, strict=True)
             with keras.StatelessScope(list(mapping), collect_losses=True):
                 loss, report = objective()
-                return loss, (report, _values(self.non_trainable_variables))
+                return loss, (report, _values(fixed))
 
-        gradient = jax.grad(pure, has_aux=True)
-        gradients, (report, updated) = gradient(_values(self.trainable_variables))
-        _assign(self.non_trainable_variables, updated)
+        gradients, (report, updated) = jax.grad(pure, has_aux=True)(_values(trained))
+        _assign(fixed, updated)
         return report, gradients
 
-    def _apply(self, gradients: Sequence[Tensor]) -> None:
-        weights, slots = self.optimizer.stateless_apply(
-            _values(self.optimizer.variables), gradients, _values(self.trainable_variables)
+    def apply(self, gradients: Sequence[Tensor]) -> None:
+        optimizer, trained = self.model.optimizer, self.model.trainable_variables
+        weights, slots = optimizer.stateless_apply(
+            _values(optimizer.variables), gradients, _values(trained)
         )
-        _assign(self.trainable_variables, weights)
-        _assign(self.optimizer.variables, slots)
-
-    def _fused(self, update: Callable[..., None], *inputs: Any) -> None:
-        update(*inputs)
+        _assign(trained, weights)
+        _assign(optimizer.variables, slots)

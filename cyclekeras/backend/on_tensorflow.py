@@ -1,17 +1,19 @@
 """The backend on TensorFlow. `on_jax` has the same functions; they are documented here."""
 
 import contextlib
+import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, override
 
 import keras
 import tensorflow as tf
 import tensorflow_probability as tfp
 
 from cyclekeras.backend import strategies
-from cyclekeras.backend.resumable import Resumable
+from cyclekeras.backend.engine import SingleReplica, seed_states
+from cyclekeras.backend.keras_private import skip_gradient_exchange
 from cyclekeras.backend.strategies import cluster_scope, current_workers
 from cyclekeras.backend.types import Tensor
 from cyclekeras.backend.workers import Workers
@@ -122,118 +124,96 @@ def as_pipeline(batches: Iterable[Any], varying: bool = False) -> Any:
     return dataset.prefetch(2).with_options(options)
 
 
-class Trainer(Resumable):
-    """Runs a model's `_learn` and `_assess`, which assign to variables, as its Keras steps."""
+class Engine(SingleReplica):
+    """Runs a model's steps, which assign to variables, under the strategy that it was made in."""
 
-    varying_shapes = False
-    """Whether batches differ in shape. Keras would trace again as it met each free axis."""
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self._strategy = tf.distribute.get_strategy() if tf.distribute.has_strategy() else None
 
     @property
+    @override
     def workers(self) -> Workers:
-        return strategies.workers_of(self.distribute_strategy)
+        return strategies.workers_of(self.model.distribute_strategy)
 
-    def replica_scope(self) -> contextlib.AbstractContextManager[Any]:
-        strategy = self._distribute_strategy
-        return super().replica_scope() if strategy is None else strategy.scope()
+    @override
+    def scope(self) -> contextlib.AbstractContextManager[Any]:
+        return super().scope() if self._strategy is None else self._strategy.scope()
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        """As in Keras. One worker can do so alone, also inside a strategy's scope."""
+    @override
+    def compile(self, compile: Callable[..., None], jit_compile: bool | str) -> None:
+        has_gpu = bool(tf.config.list_physical_devices("GPU"))
+        # Where Keras turns XLA down for a GPU, that GPU may be unable to run it.
+        self._fuses = jit_compile == "auto" and not has_gpu
+        if self._strategy is None:
+            return compile(jit_compile=jit_compile)
+        with self.scope(), tf.variable_creator_scope(strategies.unshared):
+            # Keras gives up XLA under a strategy. Ours compiles each replica's share on its own.
+            compile(jit_compile=has_gpu if jit_compile == "auto" else jit_compile)
+        optimizer = self.model.optimizer
+        return skip_gradient_exchange(getattr(optimizer, "inner_optimizer", optimizer))
+
+    @override
+    def save(self, save: Callable[[], None]) -> None:
         if not tf.distribute.has_strategy():
-            return super().save(*args, **kwargs)
+            return save()
         # Keras makes a throwaway optimizer, whose variables would wait for the other workers.
         # A new thread is outside every scope.
         with ThreadPoolExecutor(1) as outside:
-            return outside.submit(super().save, *args, **kwargs).result()
+            return outside.submit(save).result()
 
-    @contextlib.contextmanager
-    def _compiling(self) -> Iterator[None]:
-        """Wraps the making of the optimizer and the metrics."""
-        if self._distribute_strategy is None:
-            yield
-            return
-        with self.replica_scope(), tf.variable_creator_scope(strategies.unshared):
-            yield
-        # The gradients that it gets are already the same on every replica.
-        optimizer: Any = getattr(self.optimizer, "inner_optimizer", self.optimizer)
-        optimizer._all_reduce_sum_gradients = list
+    @override
+    def step_function(self, stock: Callable[..., Any], training: bool) -> Callable[..., Any]:
+        model = self.model
+        if self._strategy is not None:
+            step = model.train_step if training else model.test_step
+            build = functools.partial(self._build, training=training)
+            return strategies.step_function(
+                self._strategy, step, build, model.steps_per_execution, model.run_eagerly
+            )
+        plain_graph = not (model.run_eagerly or model.jit_compile or model.steps_per_execution > 1)
+        if not (model.varying_shapes and plain_graph):
+            return stock
+        # Read inside the graph, batches have the pipeline's declared shapes and share one trace.
+        traced = tf.function(lambda batches: stock([batches.get_next()]), autograph=False)
+        return lambda batches: (traced if hasattr(batches, "get_next") else stock)(batches)
 
-    def _resolve_auto_jit_compile(self) -> bool:
-        # Keras gives up XLA under a strategy. Ours compiles each replica's share on its own.
-        if self._distribute_strategy is not None and tf.config.list_physical_devices("GPU"):
-            return all(layer.supports_jit for layer in self._flatten_layers())
-        return super()._resolve_auto_jit_compile()
-
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
-        """Under a strategy Keras would use up a batch here. The first step builds instead."""
-        self._remember(iterator)
-
-    def _make_function(self, step: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        if self._distribute_strategy is None:
-            return super()._make_function(step)
-
-        def prepare(data: Any) -> None:
-            with self.replica_scope():
-                self._build_outside_graph(data, training=step == self.train_step)
-
-        return strategies.step_function(
-            self.distribute_strategy, step, prepare, self.steps_per_execution, self.run_eagerly
-        )
-
-    def _over_replicas(self, compute: Any, data: Any) -> tuple[Any, Tensor]:
-        if self._distribute_strategy is None:
-            return super()._over_replicas(compute, data)
-        if self.jit_compile:
+    @override
+    def over_replicas(self, compute: Callable[[Any], Any], data: Any) -> tuple[Any, Tensor]:
+        if self._strategy is None:
+            return super().over_replicas(compute, data)
+        if self.model.jit_compile:
             compute = tf.function(compute, jit_compile=True, autograph=False)
-        return strategies.replica_mean(compute, data, self.seed_states)
+        return strategies.replica_mean(compute, data, seed_states(self.model))
 
-    def make_train_function(self, force: bool = False) -> None:
-        if force or self.train_function is None:
-            super().make_train_function(force)
-            self.train_function: Any = self._traced_once(self.train_function)
+    @override
+    def fused(self, update: Callable[..., None], *inputs: Any) -> None:
+        if self._fuses and not (tf.executing_eagerly() or tf.distribute.has_strategy()):
+            update = tf.function(update, jit_compile=True, autograph=False)
+        update(*inputs)
 
-    def make_test_function(self, force: bool = False) -> None:
-        if force or self.test_function is None:
-            super().make_test_function(force)
-            self.test_function: Any = self._traced_once(self.test_function)
+    def run_step(self, step: Callable[[Any], Any], training: bool, data: Any) -> dict[str, Tensor]:
+        """Keras's `train_step` or `test_step`, from a function of the batch."""
+        self._build(data, training)
+        return step(data)
 
-    def _traced_once(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """Read the iterator inside the graph, which then has the pipeline's declared shapes."""
-        if not self.varying_shapes or self.run_eagerly or self.jit_compile:
-            return function
-        if self.steps_per_execution > 1 or self._distribute_strategy is not None:
-            return function  # These do so themselves.
-        return tf.function(lambda iterator: function([iterator.get_next()]), autograph=False)
-
-    def train_step(self, data: Any) -> dict[str, Tensor]:
-        self._build_outside_graph(data, training=True)
-        return self._learn(data)
-
-    def test_step(self, data: Any) -> dict[str, Tensor]:
-        self._build_outside_graph(data, training=False)
-        return self._assess(data)
-
-    def _build_outside_graph(self, data: Any, training: bool) -> None:
-        # A variable made inside the step would have it traced a second time.
-        inputs = keras.utils.unpack_x_y_sample_weight(data)[0]
-        with tf.init_scope():
-            if not self.built:
-                self.build(keras.tree.map_structure(lambda x: (None, *x.shape[1:]), inputs))
-            if training and not self.optimizer.built:
-                self.optimizer.build(self.trainable_variables)
-
-    def _differentiate(self, objective: Callable[[], tuple[Tensor, Any]]) -> tuple[Any, list[Any]]:
+    def differentiate(self, objective: Callable[[], tuple[Tensor, Any]]) -> tuple[Any, list[Any]]:
         """For `objective() -> (loss, report)`, the report and the loss's gradients."""
         with tf.GradientTape() as tape:
             loss, report = objective()
-        variables = [variable.value for variable in self.trainable_variables]
+        variables = [variable.value for variable in self.model.trainable_variables]
         gradients = tape.gradient(loss, variables, unconnected_gradients=_ZERO)
         return report, [tf.convert_to_tensor(gradient) for gradient in gradients]
 
-    def _apply(self, gradients: Sequence[Tensor]) -> None:
-        self.optimizer.apply(gradients, self.trainable_variables)
+    def apply(self, gradients: Sequence[Tensor]) -> None:
+        """One step of the optimizer."""
+        self.model.optimizer.apply(gradients, self.model.trainable_variables)
 
-    def _fused(self, update: Callable[..., None], *inputs: Any) -> None:
-        """Run elementwise work under XLA even in a plain graph: one pass over the weights."""
-        if not (tf.executing_eagerly() or tf.distribute.has_strategy()):
-            update = tf.function(update, jit_compile=True, autograph=False)
-        update(*inputs)
+    def _build(self, data: Any, training: bool) -> None:
+        """Outside the graph: a variable made inside the step would have it traced again."""
+        model, inputs = self.model, keras.utils.unpack_x_y_sample_weight(data)[0]
+        with tf.init_scope():
+            if not model.built:
+                model.build(keras.tree.map_structure(lambda x: (None, *x.shape[1:]), inputs))
+            if training and not model.optimizer.built:
+                model.optimizer.build(model.trainable_variables)

@@ -91,7 +91,8 @@ def step_function(
         logs, key = None, repr(signature)
         for data in itertools.islice(iterator, steps):
             if key not in graphs:
-                prepare(strategy.experimental_local_results(data)[0])
+                with strategy.scope():
+                    prepare(strategy.experimental_local_results(data)[0])
                 graphs[key] = tf.function(on_replicas, signature, autograph=False)
             logs = (on_replicas if eager else graphs[key])(data)
         if logs is None:

@@ -8,6 +8,7 @@ from typing import Any
 from cyclekeras.cli.flags import Flags, with_settings
 from cyclekeras.errors import InputError
 from cyclekeras.io.conditional_tables import NamedTable, read_conditional_table
+from cyclekeras.io.ownership import check_output, drafted
 from cyclekeras.theory.precision import conditional_table
 from cyclekeras.theory.supports_picture import draw_supports
 from cyclekeras.theory.tables import Support, Witness, check_tables
@@ -30,6 +31,8 @@ def check(flags: Flags) -> dict[str, Any]:
         raise InputError(f"--set tolerance: expected a number, not {settings.tolerance!r}")
     if flags.out is not None and Path(flags.out).suffix.lower() not in _PICTURE_SUFFIXES:
         raise InputError(f"the picture must end in {', '.join(_PICTURE_SUFFIXES)}", flags.out)
+    if flags.out is not None:
+        check_output(flags.out, flags.overwrite, [flags.x_given_z, flags.z_given_x])
     p_file = read_conditional_table(flags.x_given_z)
     q_file = read_conditional_table(flags.z_given_x).ordered_like(p_file)
     p = conditional_table(p_file.values, "x", settings.tolerance, flags.x_given_z)
@@ -39,8 +42,8 @@ def check(flags: Flags) -> dict[str, Any]:
     except InputError as error:
         raise InputError(str(error), f"{flags.x_given_z} and {flags.z_given_x}") from None
     if flags.out is not None:
-        Path(flags.out).parent.mkdir(parents=True, exist_ok=True)
-        draw_supports(flags.out, p.values, q.values, verdict)
+        with drafted(Path(flags.out)) as draft:
+            draw_supports(draft, p.values, q.values, verdict)
 
     shown = verdict.supports or verdict.stationary
     cells = len(shown) * math.prod(p.values.shape)

@@ -24,7 +24,7 @@ def define_flags() -> Flags:
     values = Flags()
     for name, description in {
         "out": "The folder or file to write.",
-        "data": "A named data set, or a file.",
+        "data": "A named data set, or a file. For evaluate: the data to score.",
         "graphs": "Graphs: JSON Lines, CSV, TSV, WebNLG XML or CycleGT JSON.",
         "texts": "Texts: .txt, JSON Lines, WebNLG XML or CycleGT JSON.",
         "pairs": "Graphs with their texts: JSON Lines, WebNLG XML or CycleGT JSON.",
@@ -48,9 +48,10 @@ def define_flags() -> Flags:
         "checkpoint_seconds", None, "The time between checkpoints.", 0, flag_values=values
     )
     for name, description in {
-        "overwrite": "Start again, whatever run --out holds.",
+        "overwrite": "Replace the run or the file that --out names.",
         "resume_anyway": "Resume although the data, the budget or the settings differ.",
         "halves": "WebNLG's 50%:50% split instead of 100%:100%.",
+        "include_names": "Export the training graphs' names too, to find them in raw text.",
         "raw": "Ignore the entity lists that come with texts.",
         "faithful": "Rank the texts by their round trip, and print each one's score.",
     }.items():
@@ -58,7 +59,7 @@ def define_flags() -> Flags:
     for name, (first, choices, description) in {
         "split": ("dev", ["dev", "test"], "The held-out part to score."),
         "generator": ("lstm", ["lstm", "t5"], "The network that writes texts."),
-        "graph_encoder": ("dense", ["dense", "tfgnn"], "The network that reads graphs."),
+        "graph_encoder": (None, ["dense", "tfgnn"], "The network that reads graphs."),
         "baseline": (None, ["rule-based", "umt"], "Train this baseline instead of the model."),
     }.items():
         flags.DEFINE_enum(name, first, choices, description, flag_values=values)
@@ -89,6 +90,13 @@ def run_from(values: Flags) -> "Run":
     return Run(
         values.out, values.overwrite, values.resume_anyway, values.checkpoint_seconds, chosen
     )
+
+
+def refuse_flags(values: Flags, names: str, model: str) -> None:
+    """Refuse flags that the command has only for other kinds of run."""
+    for name in names.split():
+        if values[name].present:
+            raise InputError(f"a {model} run takes no --{name} here")
 
 
 def with_settings[Preset](preset: Preset, values: Flags) -> Preset:

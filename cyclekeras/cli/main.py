@@ -20,6 +20,7 @@ from absl import flags as absl_flags
 from cyclekeras.cli.flags import Flags, define_flags
 from cyclekeras.cli.quiet import import_library_quietly
 from cyclekeras.errors import DivergenceError, InputError
+from cyclekeras.io.ownership import is_run_folder
 
 
 class Command(NamedTuple):
@@ -41,9 +42,14 @@ FAMILIES = {
     "cycle-cvae": Family("cycle_cvae", "data x y"),
     **dict.fromkeys(["cygen", "vae", "dae", "bigan", "gibbsnet"], Family("cygen", "data")),
 }
-_DEMO_KEYS = {"cygen": "generative"}
+# The key of each result, with the module that trains it and its folder.
+_DEMOS = {
+    "graph_text": ("graph_text", "graph-text"),
+    "cycle_cvae": ("cycle_cvae", "digit-tiles"),
+    "generative": ("cygen", "pinwheel"),
+}
 COMMANDS = {
-    "demo": Command("Train small models and show what they learnt.", "", "out"),
+    "demo": Command("Train small models and show what they learnt.", "", "out", "overwrite"),
     "train": Command(
         f"Train or resume a model: {', '.join(FAMILIES)}.",
         "MODEL",
@@ -53,13 +59,15 @@ COMMANDS = {
     "verbalize": Command("Write texts for graphs.", "RUN GRAPHS", "", "variations faithful seed"),
     "extract": Command("Find the triples in texts.", "RUN TEXTS"),
     "sample": Command(
-        "Draw samples into .npy, .csv or .png.", "RUN", "count out", "given seed set"
+        "Draw samples into .npy, .csv or .png.", "RUN", "count out", "given seed set overwrite"
     ),
-    "encode": Command("Write the latent code of each row.", "RUN FILE", "out"),
-    "evaluate": Command("Score a finished run.", "RUN", "", "split pairs raw seed set"),
-    "export": Command("Write the next SavedModel version for TF Serving.", "RUN", "out"),
+    "encode": Command("Write the latent code of each row.", "RUN FILE", "out", "overwrite"),
+    "evaluate": Command("Score a finished run.", "RUN", "", "data x y split pairs raw seed set"),
+    "export": Command(
+        "Write the next SavedModel version for TF Serving.", "RUN", "out", "include_names"
+    ),
     "check": Command(
-        "Are two conditional tables compatible?", "", "x_given_z z_given_x", "out set"
+        "Are two conditional tables compatible?", "", "x_given_z z_given_x", "out set overwrite"
     ),
 }
 
@@ -117,8 +125,7 @@ def _dispatch(name: str, arguments: list[str], flags: Flags) -> Any:
         return check(flags)
     import_library_quietly()
     if name == "demo":
-        modules = dict.fromkeys(family.module for family in FAMILIES.values())
-        return {_DEMO_KEYS.get(m, m): _module(m).demo(Path(flags.out)) for m in modules}
+        return _demo(Path(flags.out), flags.overwrite)
     if name == "train":
         from cyclekeras.backend import cluster_scope
 
@@ -131,11 +138,26 @@ def _dispatch(name: str, arguments: list[str], flags: Flags) -> Any:
     run = Run(arguments[0])
     if name == "export":
         return {"saved_model": str(export_next_version(run.load(), flags.out))}
-    kind = run.settings["model"]
-    action = getattr(_module(FAMILIES[kind].module), name, None)
+    kind = run.settings.get("model", "nameless")
+    action = getattr(_module(FAMILIES[kind].module), name, None) if kind in FAMILIES else None
     if action is None:
         raise InputError(f"holds a {kind} model, which cannot {name}", run.folder)
     return action(run, *arguments[1:], flags)
+
+
+def _demo(out: Path, overwrite: bool) -> dict[str, Any]:
+    """A second demo replaces the first, but no other run that happens to have the same name."""
+    from cyclekeras.training import Run
+
+    for folder in (out / name for _, name in _DEMOS.values()):
+        if is_run_folder(folder) and not (overwrite or Run(folder).settings.get("demo")):
+            raise InputError(
+                "holds a run; give another --out, or --overwrite to replace it", folder
+            )
+    return {
+        key: _module(module).demo(Run(out / name, overwrite=True))
+        for key, (module, name) in _DEMOS.items()
+    }
 
 
 def _module(name: str) -> ModuleType:

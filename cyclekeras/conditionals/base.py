@@ -20,9 +20,9 @@ def _side_by_side(tensors: list[Tensor]) -> Tensor:
 class Conditional(Configurable, keras.Layer):
     """A network whose output parameterises a distribution. Subclasses say which.
 
-    `layer(x)` is a float32 TFP distribution with batch shape `(batch,)`. `sample`, `mean`, `mode`
-    and `log_prob` give tensors instead, so they also work on the symbolic tensors of a Functional
-    model, where `layer(x)` stands for `layer.sample(x)`.
+    `layer(x)` is a float32 TFP distribution with batch shape `(batch,)`. `sample`, `mean`, `mode`,
+    `centre` and `log_prob` give tensors instead, so they also work on the symbolic tensors of a
+    Functional model, where `layer(x)` stands for `layer.sample(x)`.
 
     The input may be a tuple of tensors. A Functional network with that many inputs gets them as
     they are; any other network gets them flattened and side by side.
@@ -31,9 +31,17 @@ class Conditional(Configurable, keras.Layer):
         network: Any Keras layer or model. None passes the input on.
         units: If given, a dense head makes the parameters of this many values from the network's
             features. Otherwise the network's output is the parameters, of any shape.
+
+    Example:
+        >>> class Laplace(ck.layers.Conditional):
+        ...     def distribution(self, parameters):
+        ...         return ck.backend.tfd.Independent(ck.backend.tfd.Laplace(parameters, 0.5), 1)
+        >>> float(Laplace().log_prob(np.ones((1, 1)), given=np.zeros((1, 1), "float32"))[0])
+        -2.0
     """
 
     parameters_per_value = 1
+    lacks: tuple[str, ...] = ()
 
     def __init__(
         self, network: keras.Layer | None = None, units: int | None = None, **kwargs: Any
@@ -64,6 +72,10 @@ class Conditional(Configurable, keras.Layer):
         """The most likely value of each row's distribution."""
         return self(given, result="mode", **kwargs)
 
+    def centre(self, given: Tensor, **kwargs: Any) -> Tensor:
+        """A value without noise for each row: the mean, or for a flow the image of zero noise."""
+        return self(given, result="centre", **kwargs)
+
     def log_prob(self, value: Tensor, given: Tensor, **kwargs: Any) -> Tensor:
         """The log-density of each row of `value`, of shape `(batch,)`."""
         return self(given, result="log_prob", value=value, **kwargs)
@@ -71,6 +83,11 @@ class Conditional(Configurable, keras.Layer):
     def __call__(self, inputs: Tensor, **kwargs: Any) -> Any:
         if _symbolic(inputs):
             kwargs.setdefault("result", "sample")
+        if kwargs.get("result") in self.lacks:
+            raise NotImplementedError(
+                f"The {kwargs['result']} of a {type(self).__name__} has no closed form; `centre` "
+                "gives a fixed value for each row."
+            )
         return super().__call__(inputs, **kwargs)
 
     def build(self, inputs_shape: Shape) -> None:
@@ -99,7 +116,10 @@ class Conditional(Configurable, keras.Layer):
             return distribution.log_prob(ops.cast(value, "float32"))
         if result == "sample":
             return distribution.sample(seed=as_seed(self.seed_generator if seed is None else seed))
-        return getattr(distribution, result)()
+        return getattr(distribution, result, distribution.mean)()
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return None, *self.event_shape
 
     def compute_output_spec(self, inputs: Tensor, result: str = "sample", **_: Any) -> Tensor:
         event = () if result == "log_prob" else self.event_shape

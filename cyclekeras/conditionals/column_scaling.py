@@ -1,13 +1,14 @@
 """Moves a table between its own units and the unit scale that networks train on."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Configurable, Tensor, register
+from cyclekeras.backend import Configurable, Shape, Tensor, register
+from cyclekeras.io.frames import by_name, column_names
 
 
 @register
@@ -23,6 +24,11 @@ class ColumnScaling(Configurable, keras.layers.Layer):
         columns: The names of the columns, if they have any.
         whole: Which columns hold whole numbers only. Restoring rounds them.
         non_negative: Which columns hold no negative number. Restoring clips them at 0.
+
+    Example:
+        >>> scaling = ck.layers.ColumnScaling.from_values(np.array([[10.0], [30.0]]))
+        >>> scaling.standardize([[40.0]]).tolist(), scaling.restore([[0.52]]).tolist()
+        ([[2.0]], [[25.0]])
     """
 
     def __init__(
@@ -42,13 +48,21 @@ class ColumnScaling(Configurable, keras.layers.Layer):
         self.non_negative = (
             [False] * len(offset) if non_negative is None else list(map(bool, non_negative))
         )
-        self.built = True
+        self.build((None, len(offset)))
+
+    def build(self, shape: Shape) -> None:
+        """It has no weights. Keras notes the shape, for `summary`."""
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return shape
 
     @classmethod
     def from_values(
         cls, values: np.ndarray, columns: Sequence[str] | None = None, **kwargs: Any
-    ) -> "ColumnScaling":
-        """Measures the columns of an array of shape (..., columns)."""
+    ) -> Self:
+        """Measures the columns of a DataFrame, or of an array of shape (..., columns)."""
+        columns = columns or column_names(values)
+        values = by_name(values, columns)
         rows = np.asarray(values, np.float64).reshape(-1, np.shape(values)[-1])
         constant = np.all(rows == rows[0], axis=0)
         # Squares of very large or very small numbers would leave the range of float64.
@@ -74,7 +88,7 @@ class ColumnScaling(Configurable, keras.layers.Layer):
 
     def standardize(self, values: np.ndarray) -> np.ndarray:
         """Returns a float32 array on the unit scale, computed in float64."""
-        centred = np.asarray(values, np.float64) - np.array(self.offset)
+        centred = np.asarray(by_name(values, self.columns), np.float64) - np.array(self.offset)
         return (centred / self._divisor()).astype(np.float32)
 
     def restore(self, scaled: np.ndarray) -> np.ndarray:

@@ -1,11 +1,25 @@
 """What objectives, samplers and decoders ask of a conditional."""
 
 from collections.abc import Callable
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from cyclekeras.backend import Distribution, Seed, Tensor
 
 type ConditionalFunction = Callable[[Tensor], Distribution]
+
+
+class Density(Protocol):
+    """A distribution with a row for each input: over tensors, or over texts or graphs."""
+
+    def sample(self, *, seed: Seed) -> Any: ...
+    def mode(self) -> Any: ...
+    def log_prob(self, value: Any, /) -> Tensor: ...
+
+
+class ConditionalLayer(Protocol):
+    """A layer that maps a batch to a distribution, whatever further options it takes."""
+
+    def call(self, given: Any, /) -> Density: ...
 
 
 @runtime_checkable

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
+from cyclekeras.cli.flags import Flags, budget_from, refuse_flags, run_from, with_settings
 from cyclekeras.conditionals.column_scaling import ColumnScaling
-from cyclekeras.cycle_cvae.base import CycleBase
 from cyclekeras.cycle_cvae.digit_tiles.data import digit_tiles
 from cyclekeras.cycle_cvae.model import CycleCVAE
 from cyclekeras.cycle_cvae.preset import DIGIT_TILES, DIGIT_TILES_STEPS, CyclePreset
@@ -23,12 +22,13 @@ from cyclekeras.cycle_cvae.scores import (
 from cyclekeras.errors import InputError, located
 from cyclekeras.io.array_shards import ArrayCache, read_array_shards, read_target_shards
 from cyclekeras.io.arrays import Array, checked_rows, read_array
+from cyclekeras.io.frames import numbered
 from cyclekeras.io.streams import Stream, is_pattern
 from cyclekeras.io.targets import class_indices, class_names, read_targets
-from cyclekeras.io.writing import check_output, write_array
+from cyclekeras.io.writing import check_array_output, write_array
 from cyclekeras.training.runs.budget import Budget
 from cyclekeras.training.runs.run import Run
-from cyclekeras.training.runs.settings import fingerprint
+from cyclekeras.training.runs.settings import Settings, fingerprint
 
 TILES = "digit-tiles"
 DEFAULT_STEPS = 4000
@@ -53,7 +53,7 @@ class Sides(NamedTuple):
 
 def train(name: str, flags: Flags) -> dict[str, Any]:
     if flags.data is None and flags.x is not None and flags.y is not None:
-        source = {side: str(Path(getattr(flags, side)).absolute()) for side in "xy"}
+        source: Settings = {"x": str(Path(flags.x).absolute()), "y": str(Path(flags.y).absolute())}
         preset, steps = CyclePreset(), DEFAULT_STEPS
     elif flags.data == TILES and flags.x is None and flags.y is None:
         source, preset, steps = {"data": TILES}, DIGIT_TILES, DIGIT_TILES_STEPS
@@ -63,30 +63,36 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     return _train(run_from(flags), source, with_settings(preset, flags), budget, flags.seed)
 
 
-def demo(out: Path) -> dict[str, Any]:
-    run = Run(out / TILES, overwrite=True)
-    scores = _train(run, {"data": TILES}, DIGIT_TILES, Budget(steps=_DEMO_STEPS), seed=0)
+def demo(run: Run) -> dict[str, Any]:
+    scores = _train(
+        run, {"data": TILES, "demo": True}, DIGIT_TILES, Budget(steps=_DEMO_STEPS), seed=0
+    )
     return {**scores, "picture": str(run.folder / "samples.png")}
 
 
 def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
-    settings = run.settings
-    model, sides = run.load(), _read(settings, settings["preset"]["y_kind"])
-    if sides.fingerprint != settings["fingerprint"]:
-        raise InputError("the files that this run was trained on have changed", run.folder)
+    """Score the training files, or with `--x` and `--y` other ones."""
+    refuse_flags(flags, "data pairs raw split set", "cycle-cvae")
+    settings, model = run.settings, run.load()
     model.compile()
-    return _scores(model, sides, settings, flags.seed)
+    if flags.x is None and flags.y is None:
+        sides = _read(settings, settings["preset"]["y_kind"])
+        if sides.fingerprint != settings["fingerprint"]:
+            cause = "the files that this run was trained on have changed; --x and --y name others"
+            raise InputError(cause, run.folder)
+        return _scores(model, sides.x.values, sides.y, settings, flags.seed)
+    if flags.x is None or flags.y is None:
+        raise InputError("give both --x and --y, or neither")
+    x = _rows(flags.x, "x", model.decoder.event_shape, model.x_scaling)
+    return _scores(model, x, _targets(model, flags.y), {}, flags.seed)
 
 
 def sample(run: Run, flags: Flags) -> dict[str, Any]:
-    out, model = check_output(flags.out), run.load()
-    given = None
-    if flags.given is not None and model.has_labels:
-        given = np.asarray(read_targets(flags.given, "labels", model.class_names))
-        y = class_indices(given, model.class_names, flags.given)
-    elif flags.given is not None:
-        y = _rows(flags.given, "y", model.y_given_x.event_shape, model.y_scaling)
-        given = np.arange(1, len(y) + 1)
+    out = check_array_output(flags.out, flags.overwrite, [flags.given, *run.inputs])
+    model, given = run.load(), None
+    if flags.given is not None:
+        y = _targets(model, flags.given)
+        given = np.array(model.class_names)[y] if model.has_labels else np.arange(1, len(y) + 1)
     elif model.has_labels:
         shares = np.array(run.settings["label_counts"]) / sum(run.settings["label_counts"])
         y = np.random.default_rng(flags.seed).choice(len(shares), flags.count, p=shares)
@@ -98,35 +104,42 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
     noise = len(model.decoder.event_shape) == 1
     x = model.sample(y, 1 if given is None else flags.count, flags.seed, noise)
     x = x[:, 0] if given is None else x
-    write_array(out, x, model.x_scaling and model.x_scaling.columns, given)
+    write_array(out, x, model.x_scaling and model.x_scaling.columns, given, overwrite=True)
     return {"out": str(out), "shape": list(x.shape)}
 
 
 def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
     """Write z for each row. A table also gets the row's y."""
-    out, model = check_output(flags.out), run.load()
+    out, model = check_array_output(flags.out, flags.overwrite, [file, *run.inputs]), run.load()
     x = _rows(file, "x", model.decoder.event_shape, model.x_scaling)
-    z = model.encode(x) if isinstance(model, CycleCVAE) else np.zeros((len(x), 0))
-    columns = [f"z{index + 1}" for index in range(z.shape[1])]
+    z = model.encode(x) if model.encoder else np.zeros((len(x), 0))
+    columns = numbered("z", z.shape[1])
     if out.suffix.lower() == ".npy":
         if not columns:
             raise InputError("CycleBase has no z; write a .csv to get the y of each row", out)
-        write_array(out, z)
+        write_array(out, z, overwrite=True)
     elif model.has_labels:
-        write_array(out, z[:, None], columns, np.array(model.class_names)[model.infer(x)], "y")
+        write_array(
+            out,
+            z[:, None],
+            columns,
+            np.array(model.class_names)[model.infer(x)],
+            "y",
+            overwrite=True,
+        )
     else:
         y = model.infer(x).reshape(len(x), -1)
         names = model.y_scaling and model.y_scaling.columns
-        columns += names or [f"y{index + 1}" for index in range(y.shape[1])]
-        write_array(out, np.hstack([z, y]), columns)
+        columns += names or numbered("y", y.shape[1])
+        write_array(out, np.hstack([z, y]), columns, overwrite=True)
     return {"out": str(out), "rows": len(x), "latent_size": z.shape[1]}
 
 
 def _train(
-    run: Run, source: dict[str, str], preset: CyclePreset, budget: Budget, seed: int
+    run: Run, source: Settings, preset: CyclePreset, budget: Budget, seed: int
 ) -> dict[str, Any]:
     sides = _read(source, preset.y_kind)
-    settings: dict[str, Any] = {"model": "cycle-cvae", **source, "seed": seed}
+    settings: Settings = {"model": "cycle-cvae", **source, "seed": seed}
     settings |= {"preset": vars(preset), "fingerprint": sides.fingerprint}
     settings["columns"] = [sides.x.columns, getattr(sides.y_form, "columns", sides.y_form)]
     if isinstance(sides.y_form, list):
@@ -139,14 +152,14 @@ def _train(
     run.fit(model, batches, budget, steps, reserve_seconds=20 if compared else 8)
     run.finish(model)
 
-    scores = _scores(model, sides, settings, seed)
+    scores = _scores(model, sides.x.values, sides.y, settings, seed)
     save_pictures(model, sides.x.values, sides.y, seed, run.folder)
     if compared:
         scores["cycle_base"] = compare_with_base(model, preset, seed, run.folder)
     return run.record_metrics(scores)
 
 
-def _batches(model: CycleBase, sides: Sides, size: int, seed: int) -> Iterable[Any]:
+def _batches(model: CycleCVAE, sides: Sides, size: int, seed: int) -> Iterable[Any]:
     def of_windows(x: Array, y: Array, seed: int) -> Iterator[Any]:
         rows = y.values if y.labels is None else class_indices(y.labels, model.class_names or [])
         return model.batches(x.values, rows, size, seed=seed).endless()
@@ -156,7 +169,7 @@ def _batches(model: CycleBase, sides: Sides, size: int, seed: int) -> Iterable[A
     return model.batches(sides.x.values, sides.y, size, seed=seed).endless()
 
 
-def _read(source: dict[str, Any], y_kind: str) -> Sides:
+def _read(source: Settings, y_kind: str) -> Sides:
     if "data" in source:
         pictures, labels = digit_tiles()
         return Sides(Array(pictures), labels, [str(label) for label in labels])
@@ -169,15 +182,23 @@ def _read(source: dict[str, Any], y_kind: str) -> Sides:
         y = sample if sample.labels is None else sample.labels
     else:
         x, y = read_array(source["x"]), read_targets(source["y"], y_kind)
-    for side, rows in (("x", x), ("y", y)):
+    for path, rows in (source["x"], x), (source["y"], y):
         if len(rows) < 2:
-            raise InputError("one row is too few to learn from", source[side])
+            raise InputError("one row is too few to learn from", path)
     if isinstance(y, Array):
         return Sides(x, y.values, y, caches)
     classes = class_names(y)
     if len(classes) < 2:
         raise InputError("needs at least two different labels", source["y"])
     return Sides(x, class_indices(y, classes), classes, caches)
+
+
+def _targets(model: Any, path: str) -> np.ndarray:
+    """The rows of a file of y, as class indices or as values."""
+    if not model.has_labels:
+        return _rows(path, "y", model.y_given_x.event_shape, model.y_scaling)
+    names = np.asarray(read_targets(path, "labels", model.class_names))
+    return class_indices(names, model.class_names, path)
 
 
 def _rows(
@@ -188,7 +209,8 @@ def _rows(
         return checked_rows(values, name, shape)
 
 
-def _scores(model: CycleBase, sides: Sides, settings: dict[str, Any], seed: int) -> dict[str, Any]:
-    x = sides.x.values
-    scores = tile_scores(model, seed) if "data" in settings else training_scores(model, x, sides.y)
+def _scores(
+    model: CycleCVAE, x: np.ndarray, y: np.ndarray, settings: Settings, seed: int
+) -> dict[str, Any]:
+    scores = tile_scores(model, seed) if "data" in settings else training_scores(model, x, y)
     return scores | count_active(model, x, seed)

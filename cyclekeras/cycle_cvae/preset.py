@@ -1,21 +1,21 @@
 """A compiled CycleCVAE or CycleBase for two arrays, from a few settings."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
 
+from cyclekeras.backend.config import default
 from cyclekeras.conditionals.base import Conditional
 from cyclekeras.conditionals.bernoulli import Bernoulli
 from cyclekeras.conditionals.categorical import Categorical
 from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.conditionals.gaussian import Gaussian
-from cyclekeras.cycle_cvae.base import CycleBase
-from cyclekeras.cycle_cvae.model import CycleCVAE
+from cyclekeras.cycle_cvae.model import BATCH_SIZE, CycleBase, CycleCVAE
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import Array
+from cyclekeras.io.frames import as_table
 from cyclekeras.training.schedule import Schedule
 
 # Beyond this ratio of a column's mean to its spread, float32 keeps under a hundred levels.
@@ -30,17 +30,22 @@ class CyclePreset:
         latent_size: The size of z. 0 gives CycleBase.
         y_kind: How a file of y is read: "labels", "values", or "auto" to tell from its content.
         marginal_weight: None is 5 for labels and 100 for values, whose term is far smaller.
+
+    Example:
+        >>> x, _ = ck.data.pinwheel(100)
+        >>> ck.models.CyclePreset(width=8).build(x, ["oak", "elm"]).class_names
+        ['oak', 'elm']
     """
 
     width: int = 128
     depth: int = 2
     latent_size: int = 4
     learned_prior: bool = False
-    kl_weight: float = 1.0
-    latent_start: float = 0.2
+    kl_weight: float = default(CycleCVAE, "kl_weight")
+    latent_start: float = default(CycleCVAE, "latent_start")
     marginal_weight: float | None = None
     learning_rate: float = 3e-3
-    batch_size: int = 128
+    batch_size: int = BATCH_SIZE
     steps_per_execution: int = 10
     y_kind: str = "auto"
 
@@ -53,8 +58,10 @@ class CyclePreset:
             if not isinstance(value, int | float) or not value >= 0:
                 raise InputError(f"{name} must be a number, 0 or more")
 
-    def build(self, x: Array, y: Array | Sequence[Any], seed: int = 0) -> CycleBase:
-        """The compiled model. `y` is the real y, or for labels the names of the classes."""
+    def build(self, x: Any, y: Any, seed: int = 0) -> CycleCVAE:
+        """The compiled model. `y` is an `Array` or a DataFrame of values, or the classes' names."""
+        x, y = as_table(x), as_table(y) if hasattr(y, "columns") else y
+        y = y if isinstance(y, Array) else list(dict.fromkeys(np.ravel([*y]).tolist()))
         keras.utils.set_random_seed(seed)
         x_scaling, y_scaling = _scaling(x, "x"), None
         y_given_x: Conditional
@@ -66,7 +73,9 @@ class CyclePreset:
         else:
             y_given_x = Categorical(keras.Sequential(self._reader(x, x_scaling)), len(y))
         decoder = self._likelihood(self._hidden(), x, x_scaling, scale=0.3, learn_scale=True)
-        default_weight = 100.0 if isinstance(y_given_x, Gaussian) else 5.0
+        default_weight = (
+            100.0 if isinstance(y_given_x, Gaussian) else default(CycleCVAE, "marginal_weight")
+        )
         weight = default_weight if self.marginal_weight is None else self.marginal_weight
         # Gently at first: large steps scatter the groups while they form.
         decay = Schedule([(0.2, 0.5), (0.3, 1.0), (1.0, 0.0)])
@@ -77,7 +86,7 @@ class CyclePreset:
             "class_names": None if isinstance(y, Array) else y,
             "seed": seed,
         }
-        model: CycleBase
+        model: CycleCVAE
         if self.latent_size:
             encoder = Gaussian(keras.Sequential(self._reader(x, x_scaling)), self.latent_size)
             prior = None

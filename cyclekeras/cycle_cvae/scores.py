@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cyclekeras.cycle_cvae.base import CycleBase
 from cyclekeras.cycle_cvae.digit_tiles.data import DIGITS, digit_tiles, labelled_digit_tiles
 from cyclekeras.cycle_cvae.digit_tiles.scores import best_relabelling, score_digit_tiles
 from cyclekeras.cycle_cvae.model import CycleCVAE
@@ -23,7 +22,7 @@ _SHOWN_ROWS = 10
 _DIAGNOSED_ROWS = 2048
 
 
-def training_scores(model: CycleBase, x: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+def training_scores(model: CycleCVAE, x: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     """What two collections can show without pairs: the loss terms, and the labels' shares."""
     scores = {"training_terms": model.evaluate(x, y, 1024, verbose=0, return_dict=True)}
     if model.class_names:
@@ -35,18 +34,18 @@ def training_scores(model: CycleBase, x: np.ndarray, y: np.ndarray) -> dict[str,
     return scores
 
 
-def count_active(model: CycleBase, x: np.ndarray, seed: int) -> dict[str, int]:
+def count_active(model: CycleCVAE, x: np.ndarray, seed: int) -> dict[str, int]:
     """The dimensions of z that depend on x. Nothing for a model without z."""
-    if not isinstance(model, CycleCVAE):
+    if model.encoder is None:
         return {}
     active = active_dimensions(model.posterior, _some(x, seed), seed=seed)
     return {"active_dimensions": active.count}
 
 
-def save_pictures(model: CycleBase, x: np.ndarray, y: np.ndarray, seed: int, folder: Path) -> None:
+def save_pictures(model: CycleCVAE, x: np.ndarray, y: np.ndarray, seed: int, folder: Path) -> None:
     """Writes latent.png for a model with z, and samples.png for images or a table."""
     x = _some(x, seed)
-    if isinstance(model, CycleCVAE):
+    if model.encoder:
         labels = {"z": model.infer(x)} if model.has_labels else None
         save_scatter(folder / "latent.png", {"z": model.encode(x)}, labels)
     if x.ndim == 4 and x.shape[-1] in (1, 3):
@@ -60,7 +59,7 @@ def save_pictures(model: CycleBase, x: np.ndarray, y: np.ndarray, seed: int, fol
         save_scatter(folder / "samples.png", panels, same_axes=True)
 
 
-def tile_scores(model: CycleBase, seed: int) -> dict[str, Any]:
+def tile_scores(model: CycleCVAE, seed: int) -> dict[str, Any]:
     """Both directions of a model of digit tiles, against the answers that it never saw."""
     tiles = labelled_digit_tiles()
     samples = model.sample(np.arange(DIGITS), _SCORED_DRAWS, seed)
@@ -68,7 +67,7 @@ def tile_scores(model: CycleBase, seed: int) -> dict[str, Any]:
 
 
 def compare_with_base(
-    model: CycleBase, preset: CyclePreset, seed: int, folder: Path
+    model: CycleCVAE, preset: CyclePreset, seed: int, folder: Path
 ) -> dict[str, Any]:
     """Train the plain cycle on digit tiles too, and draw the samples of both beside real ones."""
     x, y = digit_tiles()

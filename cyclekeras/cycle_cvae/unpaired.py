@@ -1,13 +1,17 @@
 """Batches from two collections that are not paired, and need not be of one length."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 
 from cyclekeras.errors import InputError
+from cyclekeras.io.arrays import checked_rows
+from cyclekeras.io.frames import by_name, column_names
+from cyclekeras.io.targets import class_indices
+from cyclekeras.training.arguments import is_pipeline, pipeline_length
 
 Batch = tuple[np.ndarray, np.ndarray]
 
@@ -56,18 +60,33 @@ class UnpairedBatches(keras.utils.PyDataset):
             self._orders.append(generator.permuted(passes, axis=1).ravel()[: self._rows])
 
 
-def is_pipeline(data: Any) -> bool:
-    """Whether this is a `tf.data.Dataset`, told without importing TensorFlow."""
-    return hasattr(data, "element_spec")
-
-
 def zip_pipelines(x: Any, y: Any) -> Any:
     """Join two batched `tf.data` pipelines, repeating the shorter so that no batch is left out."""
     if not (is_pipeline(x) and is_pipeline(y)):
         raise InputError("give x and y both as arrays, or both as tf.data pipelines")
+    x_is_longer = pipeline_length(x) >= pipeline_length(y)
+    return x.zip(x, y.repeat()) if x_is_longer else x.zip(x.repeat(), y)
 
-    def length(pipeline: Any) -> float:
-        known = int(pipeline.cardinality())  # -1 is endless, -2 unknown
-        return math.inf if known == -1 else sum(1 for _ in pipeline) if known == -2 else known
 
-    return x.zip(x, y.repeat()) if length(x) >= length(y) else x.zip(x.repeat(), y)
+def as_pair(data: Any) -> tuple[Any, Any]:
+    """The two sides of a dict with "x" and "y". Anything else is an x, such as named columns."""
+    both = isinstance(data, Mapping) and data.keys() == {"x", "y"}
+    if both and (isinstance(data["x"], Mapping) or len(np.shape(data["x"])) > 1):
+        return data["x"], data["y"]
+    return data, None
+
+
+def checked_labels(y: Any, shape: tuple[int, ...], class_names: Sequence[Any] | None) -> np.ndarray:
+    """One-hot rows as they are; integers and class names as class indices."""
+    *leading, classes = shape
+    one_hot = np.shape(y)[1:] == shape
+    by_names = class_names and set(map(str, column_names(y) or ())) == set(map(str, class_names))
+    y = np.asarray(by_name(y, class_names) if one_hot and by_names else y)
+    if one_hot:
+        return checked_rows(y, "y", shape)
+    if class_names and y.dtype.kind in "OUT":
+        y = class_indices(y.astype(str).ravel(), [*map(str, class_names)]).reshape(y.shape)
+    labels = checked_rows(y, "y", tuple(leading))
+    if (wrong := labels[~np.isin(labels, np.arange(classes))]).size:
+        raise InputError(f"labels must be whole, from 0 to {classes - 1}; y has {wrong[0]:g}")
+    return labels.astype("int32")

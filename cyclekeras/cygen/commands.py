@@ -1,8 +1,8 @@
 """The commands of CyGen and its baselines."""
 
+import contextlib
 import dataclasses
 import math
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,21 +12,24 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import as_seed
-from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
+from cyclekeras.cli.flags import Flags, budget_from, refuse_flags, run_from, with_settings
 from cyclekeras.cygen.base import LatentModel
+from cyclekeras.cygen.inputs import SCALED
 from cyclekeras.cygen.preset import LatentPreset, is_images
 from cyclekeras.cygen.scores.evaluation import diagnose, save_pictures, score_codes, score_samples
 from cyclekeras.cygen.scores.frechet import Features, classifier_features, fid, inception_features
 from cyclekeras.datasets.splits import NAMES, load_sharded_split, load_split, shuffled_batches
-from cyclekeras.errors import InputError, located
+from cyclekeras.datasets.toys import TOYS
+from cyclekeras.errors import InputError, located, tell
 from cyclekeras.io.array_shards import Sample
 from cyclekeras.io.arrays import TABLE_SUFFIXES, Array, read_array
-from cyclekeras.io.streams import Stream, is_pattern
+from cyclekeras.io.frames import numbered
+from cyclekeras.io.streams import Stream, is_pattern, shard_paths
 from cyclekeras.io.targets import read_targets
-from cyclekeras.io.writing import check_output, write_array
+from cyclekeras.io.writing import check_array_output, write_array
 from cyclekeras.training.runs.budget import Budget
 from cyclekeras.training.runs.run import Run
-from cyclekeras.training.runs.settings import fingerprint
+from cyclekeras.training.runs.settings import Settings, fingerprint
 
 TABLE_STEPS = 8_000
 IMAGE_STEPS = 20_000
@@ -56,33 +59,35 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     defaults = LatentPreset.for_data(name, rows.values, chosen.preset)
     preset = with_settings(dataclasses.replace(defaults, conditional=bool(chosen.label)), flags)
     budget = budget_from(flags, steps=IMAGE_STEPS if is_images(rows.values) else TABLE_STEPS)
-    return _train(run_from(flags), name, source, rows, held_out, preset, budget, flags.seed)
+    return _train(run_from(flags), name, source, rows, held_out, preset, budget, flags.seed, {})
 
 
-def demo(out: Path) -> dict[str, Any]:
-    run = Run(out / "pinwheel", overwrite=True)
+def demo(run: Run) -> dict[str, Any]:
     preset, budget = LatentPreset(**_DEMO_SETTINGS), Budget(steps=_DEMO_STEPS)
-    scores = _train(run, "cygen", "pinwheel", *load_split("pinwheel"), preset, budget, seed=0)
+    scores = _train(
+        run, "cygen", "pinwheel", *load_split("pinwheel"), preset, budget, 0, {"demo": True}
+    )
     return {**scores, "picture": str(run.folder / "samples.png")}
 
 
 def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
-    settings, (model, drawing) = run.settings, _load(run, flags)
-    label = settings["preset"]["label"] or None
-    rows, held_out = _read(settings["data"], flags.split, label, settings["seed"])
-    if _fingerprint(rows) != settings["fingerprint"]:
-        raise InputError("has changed since this run was trained on it", settings["data"])
-    features = _features(drawing.features, rows) if is_images(rows.values) else None
+    refuse_flags(flags, "x y pairs raw", run.settings["model"])
+    model, drawing = _load(run, flags)
+    rows, held_out = _scored_rows(run.settings, flags)
+    with located(flags.data or run.folder):
+        model.scaled_rows(held_out.values, held_out.labels)  # Refuses rows of another kind.
+    features = _features(drawing.features, rows) if is_images(held_out.values) else None
     scores, samples = score_samples(model, held_out, flags.seed)
     scores |= score_codes(model, rows, held_out, flags.seed)
     scores |= diagnose(model, held_out, flags.seed)
     if features:
         scores["fid"] = fid(samples, held_out.values, features)
-    return {"split": flags.split, **scores}
+    return {"split": flags.split if len(rows) else "all of --data", **scores}
 
 
 def sample(run: Run, flags: Flags) -> dict[str, Any]:
-    out, (model, _) = check_output(flags.out), _load(run, flags)
+    out = check_array_output(flags.out, flags.overwrite, [flags.given, *run.inputs])
+    model, _ = _load(run, flags)
     label = run.settings["preset"]["label"] or "label"
     given, count = None, flags.count
     if flags.given is not None:
@@ -95,18 +100,23 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
         given, count = np.array(model.classes)[indices], 1
     x = model.sample(count, flags.seed, given)
     write_array(
-        out, x, run.settings["columns"] if len(model.row_shape) == 1 else None, given, label
+        out,
+        x,
+        run.settings["columns"] if len(model.row_shape) == 1 else None,
+        given,
+        label,
+        overwrite=True,
     )
     shape = x.shape if flags.given or given is None else x[:, 0].shape
     return {"out": str(out), "shape": list(shape)}
 
 
 def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
-    out, settings = check_output(flags.out), run.settings
-    values = read_array(file, columns=settings["columns"]).values
+    out = check_array_output(flags.out, flags.overwrite, [file, *run.inputs])
+    values = read_array(file, columns=run.settings["columns"]).values
     with located(file):
         z = run.load().encode(values)
-    write_array(out, z, [f"z{index + 1}" for index in range(z.shape[1])])
+    write_array(out, z, numbered("z", z.shape[1]), overwrite=True)
     return {"out": str(out), "shape": list(z.shape)}
 
 
@@ -119,8 +129,9 @@ def _train(
     preset: LatentPreset,
     budget: Budget,
     seed: int,
+    more: Settings,
 ) -> dict[str, Any]:
-    settings = {
+    settings: Settings = more | {
         "model": name,
         "data": source,
         "fingerprint": _fingerprint(rows),
@@ -138,12 +149,14 @@ def _train(
     size = min(preset.batch, count)
 
     def batches_of(part: Array, seed: int) -> Iterator[Any]:
-        x, labels = model.as_batch(part.values, part.labels)
+        scaled, labels = model.scaled_rows(part.values, part.labels)
         return (
-            ({"scaled": x["scaled"][picks]}, *([] if labels is None else [labels[picks]]))
+            ({SCALED: scaled[picks]}, labels[picks])
             for picks in shuffled_batches(len(part), size, seed)
         )
 
+    if source not in TOYS:
+        tell(f"training on {count:,} rows; {len(held_out):,} more are held out for the scores")
     batches: Iterable[Any] = batches_of(rows, seed)
     if isinstance(rows, Sample):
         batches = Stream([rows.cache], size, batches_of, seed)
@@ -168,6 +181,25 @@ def _read(source: str, split: str, label: str | None, seed: int) -> tuple[Array,
     return load_sharded_split(source, label)
 
 
+def _scored_rows(settings: Settings, flags: Flags) -> tuple[Array, Array]:
+    """The training rows and those to score. Of other data than the run's, all are scored."""
+    label, source = settings["preset"]["label"] or None, flags.data or settings["data"]
+    with contextlib.suppress(*[InputError] * bool(flags.data)):  # Too few rows to train on.
+        rows, held_out = _read(source, flags.split, label, settings["seed"])
+        if _fingerprint(rows) == settings["fingerprint"]:
+            return rows, held_out
+        if flags.data in NAMES:
+            return Array(held_out.values[:0]), held_out
+    if not flags.data:
+        raise InputError(
+            "has changed since this run was trained on it; --data scores it anyway", source
+        )
+    parts = [read_array(path, label, settings["columns"]) for path in shard_paths(source)]
+    labels = None if parts[0].labels is None else np.concatenate([part.labels for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    return Array(values[:0]), Array(values, settings["columns"], labels)
+
+
 def _fingerprint(rows: Array) -> str:
     return fingerprint(rows.cache if isinstance(rows, Sample) else rows.values)
 
@@ -187,7 +219,7 @@ def _features(choice: str, rows: Array) -> Features | None:
             return inception_features(rows.values.shape[1:])
         except InputError as error:
             # Offline, the other scores are still worth having.
-            print(f"cyclekeras: no FID: {error}", file=sys.stderr)
+            tell(f"no FID: {error}")
             return None
     if choice == "classifier" and rows.labels is not None:
         return classifier_features(rows.values, rows.labels)

@@ -1,13 +1,15 @@
 """A small summary of where the data lies in the latent space."""
 
+import functools
 import warnings
+import zlib
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Configurable, Seed, Tensor, register, split_seed, tfd
+from cyclekeras.backend import Configurable, Seed, Shape, Tensor, register, split_seed, tfd
 from cyclekeras.backend.noise import draw, normal_like
 
 FEWEST_ROWS = 5
@@ -27,6 +29,13 @@ class LatentMixture(Configurable, keras.Layer):
     Args:
         size: The size of z.
         components: The most components a class; few rows get fewer.
+
+    Example:
+        >>> mixture = ck.layers.LatentMixture(size=1, components=1)
+        >>> z = np.random.default_rng(0).normal(5.0, 0.1, (100, 1))
+        >>> mixture.fit(z, labels=np.zeros(100), row_ids=np.arange(100), counts=np.array([100]))
+        >>> round(float(mixture.sample(np.zeros(1, "int32"), ck.backend.as_seed(0))[0, 0]))
+        5
     """
 
     def __init__(self, size: int, components: int, classes: int = 1, **kwargs: Any) -> None:
@@ -40,11 +49,40 @@ class LatentMixture(Configurable, keras.Layer):
         self.means = self.add_weight((*shape, size), "zeros", trainable=False)
         self.factors = self.add_weight((*shape, size, size), "zeros", trainable=False)
         self.factors.assign(np.broadcast_to(np.eye(size, dtype="float32"), self.factors.shape))
-        self.built = True
+        self._checksums: tuple[int, ...] = ()  # Of these weights, and of the encoder's behind them.
+        self.build((None,))
+
+    def build(self, shape: Shape) -> None:
+        """The weights are there already. Keras notes the shape, for `summary`."""
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return None, self.size
+
+    def tie_to(self, encoder: keras.Layer) -> None:
+        """Note that the mixture describes the codes of the encoder as that now is."""
+        self._checksums = _checksum(self), _checksum(encoder)
+
+    @property
+    def is_tied(self) -> bool:
+        """Not so for weights that came from `set_weights`, or from a file of format 0 or 1."""
+        return bool(self._checksums) and self._checksums[0] == _checksum(self)
+
+    def describes(self, encoder: keras.Layer) -> bool:
+        """Whether it has been fitted, and the encoder is not known to have changed since."""
+        return self.fitted and (not self.is_tied or self._checksums[1] == _checksum(encoder))
+
+    def save_own_variables(self, store: Any) -> None:
+        super().save_own_variables(store)
+        store["checksums"] = np.array(self._checksums, "int64")
+
+    def load_own_variables(self, store: Any) -> None:
+        values = {name: store[name] for name in store.keys()}  # noqa: SIM118 - it is no dict
+        self._checksums = tuple(map(int, values.pop("checksums", ())))
+        super().load_own_variables(values)
 
     @property
     def fitted(self) -> bool:
-        return bool(ops.any(self.means != 0))
+        return bool(ops.convert_to_numpy(self.means).any())
 
     def sample_labels(self, count: Tensor, seed: Seed) -> Tensor:
         """Classes in the shares that they have in the data."""
@@ -99,11 +137,18 @@ class LatentMixture(Configurable, keras.Layer):
         return mixture.weights_[kept], mixture.means_[kept], mixture.covariances_[kept]
 
 
-def rows_to_fit(labels: np.ndarray) -> np.ndarray:
-    """Some rows of each class. Few rows are repeated, to be encoded afresh."""
+def rows_to_fit(labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Some rows of each class, by their weights. Few rows are repeated, to be encoded afresh."""
     random, classes = np.random.default_rng(0), np.unique(labels)
-    quota = max(MIXTURE_ROWS // len(classes), 100)
-    groups = (random.permutation(np.flatnonzero(labels == label)) for label in classes)
-    return np.concatenate(
-        [np.tile(rows, np.clip(quota // len(rows), 1, 10))[:quota] for rows in groups]
-    )
+    quota, chosen = max(MIXTURE_ROWS // len(classes), 100), []
+    for label in classes:
+        rows = random.permutation(np.flatnonzero(labels == label))
+        rows = np.tile(rows, np.clip(quota // len(rows), 1, 10))
+        if weights is not None:
+            rows = random.choice(rows, len(rows), p=weights[rows] / weights[rows].sum())
+        chosen.append(rows[:quota])
+    return np.concatenate(chosen)
+
+
+def _checksum(layer: keras.Layer) -> int:
+    return functools.reduce(lambda crc, w: zlib.crc32(w.tobytes(), crc), layer.get_weights(), 0)

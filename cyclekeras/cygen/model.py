@@ -1,68 +1,69 @@
 """CyGen: a generative model of two conditionals and no prior (Liu et al. 2021)."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, override
 
-from keras import ops
-
-from cyclekeras.backend import Seed, Tensor, register, split_seed
+from cyclekeras.backend import Tensor, register
 from cyclekeras.conditionals.base import Conditional
-from cyclekeras.cygen.objectives.compatibility import (
-    FORMS,
-    ConditionalFunction,
-    Form,
-    compatibility,
+from cyclekeras.cygen.base import PRETRAINING, LatentModel
+from cyclekeras.cygen.objectives.compatibility import FORMS, Form
+from cyclekeras.cygen.terms import (
+    Batch,
+    Terms,
+    cygen_terms,
 )
-from cyclekeras.cygen.objectives.likelihood import decoded_log_probs, optimistic_log_likelihood
-from cyclekeras.cygen.prior_free import PriorFree
 from cyclekeras.samplers import Sampler
 from cyclekeras.training.schedule import Schedule, value_at
 
 
 @register
-class CyGen(PriorFree):
-    """log mean(1 / p(x|z)) over draws of q(z|x), plus the weighted compatibility loss.
+class CyGen(LatentModel):
+    """Fits an encoder and a decoder to the data, and makes them conditionals of one joint.
 
-    The first term is reported as `reconstruction`, which it is with one draw. See `PriorFree`,
-    `VAE` and `LatentModel` for further arguments.
+        reconstruction = log mean over z ~ q(z|x) of 1 / p(x|z)
+        compatibility  = || d2/dx dz log(p(x|z) / q(z|x)) ||^2
+
+    These are the likelihood and the compatibility loss of Liu et al., *On the Generative Utility of
+    Cyclic Conditionals*. With `pretraining` it is their CyGen(PT). See `LatentModel` for further
+    arguments.
 
     Args:
         compatibility_weight: A number or a `Schedule`.
         form: How to compute the compatibility loss; see `compatibility_loss`.
+
+    Example:
+        >>> x, _ = ck.data.pinwheel(16)
+        >>> encoder, decoder = ck.layers.Gaussian(units=2), ck.layers.Gaussian(units=2, scale=0.1)
+        >>> model = ck.models.CyGen(encoder, decoder, draws=2)
+        >>> model.compile("adam", run_eagerly=True)
+        >>> sorted(model.fit(x, batch_size=8, verbose=0).history)
+        ['compatibility', 'kl', 'loss', 'reconstruction']
     """
 
     term_names = ("reconstruction", "kl", "compatibility")
-    default_sampler = Sampler("langevin_z", steps=100)
+    default_sampler = Sampler(steps=100)
 
     def __init__(
         self,
         encoder: Conditional,
         decoder: Conditional,
-        compatibility_weight: float | Schedule = 1e-3,
+        compatibility_weight: float | Schedule = 2e-2,
         form: Form = "base_noise",
-        draws: int = 16,
+        draws: int = 8,
+        pretraining: float = PRETRAINING,
         **kwargs: Any,
     ) -> None:
         if form not in FORMS:
             raise ValueError(f"The form must be one of {', '.join(FORMS)}, not {form!r}.")
-        super().__init__(encoder, decoder, draws=draws, **kwargs)
+        super().__init__(encoder, decoder, draws=draws, pretraining=pretraining, **kwargs)
         self.compatibility_weight = compatibility_weight
         self.form = form
 
-    def prior_free_terms(
-        self, decoder: ConditionalFunction, encoder: ConditionalFunction, x: Tensor, seed: Seed
-    ) -> dict[str, Tensor]:
-        first_seed, further_seed = split_seed(seed)
-        first = compatibility(decoder, encoder, x, first_seed, self.form)
-        log_probs = first.log_likelihood[None]
-        if self.draws > 1:
-            z = first.posterior.sample(self.draws - 1, seed=further_seed)
-            log_probs = ops.concatenate([log_probs, decoded_log_probs(decoder, x, z)])
-        return {
-            "reconstruction": -optimistic_log_likelihood(log_probs),
-            "compatibility": first.loss,
-        }
+    @override
+    def own_terms(self, batch: Batch) -> Terms:
+        return cygen_terms(batch, self.draws, self.form)
 
+    @override
     def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
         weight = value_at(self.compatibility_weight, progress)
         return {**super().term_weights(progress), "compatibility": weight}

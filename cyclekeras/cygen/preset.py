@@ -7,21 +7,23 @@ from typing import Any, Self
 import keras
 import numpy as np
 
+from cyclekeras.backend.config import default
 from cyclekeras.conditionals.base import Conditional
 from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.conditionals.gaussian import Gaussian
 from cyclekeras.cygen import networks
-from cyclekeras.cygen.base import LatentModel, class_name
+from cyclekeras.cygen.base import DECODER_SLOWDOWN, PRETRAINING, LatentModel
 from cyclekeras.cygen.baselines.adversarial import BiGAN, GibbsNet
 from cyclekeras.cygen.baselines.dae import DAE
 from cyclekeras.cygen.baselines.vae import VAE
 from cyclekeras.cygen.flow.layer import SylvesterFlow
+from cyclekeras.cygen.inputs import class_name
 from cyclekeras.cygen.mixture import FEWEST_ROWS
 from cyclekeras.cygen.model import CyGen
 from cyclekeras.cygen.objectives.compatibility import FORMS
-from cyclekeras.cygen.prior_free import DECODER_SLOWDOWN, PriorFree
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import Array
+from cyclekeras.io.frames import as_table
 from cyclekeras.samplers import Sampler
 from cyclekeras.training import Schedule
 
@@ -32,6 +34,7 @@ MODELS: dict[str, type[LatentModel]] = {
     "bigan": BiGAN,
     "gibbsnet": GibbsNet,
 }
+_ADVERSARIES = ("bigan", "gibbsnet")
 _PAPER_NETWORKS: dict[networks.RowShape, str] = {(28, 28, 1): "gated", (32, 32, 3): "svhn"}
 _CHOICES = {
     "preset": ("default", "paper"),
@@ -46,7 +49,14 @@ _POSITIVE = (*_SIZES, "decoder_scale", "learning_rate")
 
 @dataclasses.dataclass(frozen=True)
 class LatentPreset:
-    """Every setting of a run. `for_data` gives the defaults, and docs/cygen.md their meaning."""
+    """Every setting of a run. `for_data` gives the defaults, and docs/cygen.md their meaning.
+
+    Example:
+        >>> x, _ = ck.data.pinwheel(100)
+        >>> preset = ck.models.LatentPreset.for_data("vae", x)
+        >>> preset.build("vae", x).latent_size
+        2
+    """
 
     preset: str = "default"
     label: str = ""
@@ -57,17 +67,17 @@ class LatentPreset:
     decoder_hidden: tuple[int, ...] = (64, 64)
     activation: str = "silu"
     width: int = 32
-    latent: int = 2
+    latent: int = default(SylvesterFlow, "units")
     flow_steps: int = 2
-    reflections: int = 2
+    reflections: int = default(SylvesterFlow, "reflections")
     decoder_scale: float = 0.05
 
-    pretraining: float = 0.5
-    kl_weight: float = 1.0
-    occlusion: float = 0.0
-    compatibility_weight: float = 2e-2
-    form: str = "base_noise"
-    draws: int = 8
+    pretraining: float = PRETRAINING
+    kl_weight: float = default(LatentModel, "kl_weight")
+    occlusion: float = default(LatentModel, "occlusion")
+    compatibility_weight: float = default(CyGen, "compatibility_weight")
+    form: str = default(CyGen, "form")
+    draws: int = default(CyGen, "draws")
 
     batch: int = 256
     learning_rate: float = 3e-3
@@ -75,11 +85,11 @@ class LatentPreset:
     decay: bool = True
     precision: str = "float32"
 
-    components: int = 64
-    sampler: str = "langevin_z"
-    sampler_steps: int = 100
-    step_size: float = 3e-5
-    start: str = "mixture"
+    components: int = default(LatentModel, "components")
+    sampler: str = CyGen.default_sampler.method
+    sampler_steps: int = CyGen.default_sampler.steps
+    step_size: float = CyGen.default_sampler.step_size
+    start: str = CyGen.default_sampler.start
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -98,8 +108,9 @@ class LatentPreset:
         self.as_sampler()
 
     @classmethod
-    def for_data(cls, kind: str, values: np.ndarray, preset: str = "default") -> Self:
+    def for_data(cls, kind: str, values: Any, preset: str = preset) -> Self:
         """The settings of a model in `MODELS` for data like this. Baselines get CyGen's."""
+        values = as_table(values).values
         shape = values.shape[1:]
         settings: dict[str, Any] = {"preset": preset}
         if is_images(values):
@@ -120,8 +131,9 @@ class LatentPreset:
     def as_sampler(self) -> Sampler:
         return Sampler(self.sampler, self.sampler_steps, self.step_size, self.start)
 
-    def build(self, kind: str, data: Array, seed: int = 0) -> LatentModel:
-        """A built and compiled model for this data, whose labels count if it is conditional."""
+    def build(self, kind: str, data: Any, seed: int = 0) -> LatentModel:
+        """A built and compiled model for an `Array`, a DataFrame or plain rows."""
+        data = as_table(data)
         keras.utils.set_random_seed(seed)
         earlier_policy = keras.config.dtype_policy()
         keras.config.set_dtype_policy(self.precision)
@@ -130,28 +142,28 @@ class LatentPreset:
             model.build((None, *data.values.shape[1:]))
         finally:
             keras.config.set_dtype_policy(earlier_policy)
-        momentum = 0.5 if isinstance(model, BiGAN) else 0.9
+        momentum = 0.5 if kind in _ADVERSARIES else 0.9
         jit_compile = model.gains_from_xla or "auto"
         model.compile(keras.optimizers.Adam(self.learning_rate, momentum), jit_compile=jit_compile)
         return model
 
     def _model(self, kind: str, data: Array, seed: int) -> LatentModel:
         model_class, shape, images = MODELS[kind], data.values.shape[1:], is_images(data.values)
-        classes = self._classes(model_class, data)
+        classes = self._classes(kind, data)
         if self.occlusion and not images:
             raise InputError("occlusion is for images only")
         as_given = images or self.preset == "paper"
         scaling = None if as_given else ColumnScaling.from_values(data.values, data.columns)
         options: dict[str, Any] = {}
-        if issubclass(model_class, BiGAN):
+        if kind in _ADVERSARIES:
             wide = dataclasses.replace(self, encoder_hidden=(128,))
             trunk = wide._encoder_network(shape)
             options["discriminator"] = networks.pair_discriminator(trunk, self.latent, 128)
         else:
-            warm_up = 0.2 * (self.pretraining or 0.5)
+            warm_up = 0.2 * (self.pretraining or PRETRAINING)
             options["kl_weight"] = Schedule([(0, 0), (warm_up, self.kl_weight)])
             options |= {"draws": self.draws, "occlusion": self.occlusion}
-        if issubclass(model_class, PriorFree):
+        if model_class in (CyGen, DAE):
             options["pretraining"] = self.pretraining
         if issubclass(model_class, CyGen):
             options |= {"compatibility_weight": self.compatibility_weight, "form": self.form}
@@ -170,10 +182,10 @@ class LatentPreset:
             **options,
         )
 
-    def _classes(self, model_class: type[LatentModel], data: Array) -> list[str] | None:
+    def _classes(self, kind: str, data: Array) -> list[str] | None:
         if not self.conditional:
             return None
-        if issubclass(model_class, BiGAN):
+        if kind in _ADVERSARIES:
             raise InputError("only cygen, vae and dae can be class-conditional")
         if data.labels is None:
             raise InputError("a conditional model needs labels; name a column with --set label=")
@@ -277,7 +289,7 @@ _PAPER_IMAGES = _PAPER | {
 _ADVERSARIAL = {"learning_rate": 3e-4, "sampler": "gibbs"}
 _BASELINES: dict[str, dict[str, Any]] = {
     "vae": {"sampler_steps": 0},
-    "dae": {"sampler": "gibbs", "sampler_steps": 2},
+    "dae": {"sampler": DAE.default_sampler.method, "sampler_steps": DAE.default_sampler.steps},
     "bigan": _ADVERSARIAL | {"sampler_steps": 0},
-    "gibbsnet": _ADVERSARIAL | {"sampler_steps": 2},
+    "gibbsnet": _ADVERSARIAL | {"sampler_steps": default(GibbsNet, "chain_steps")},
 }

@@ -3,21 +3,21 @@
 import itertools
 import math
 import sys
+from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from cyclekeras.cli.flags import Flags, budget_from, run_from, with_settings
+from cyclekeras.cli.flags import Flags, budget_from, refuse_flags, run_from, with_settings
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.baselines.rule_based import RuleBased
-from cyclekeras.graph_text.corpus import Entry, Graph
+from cyclekeras.graph_text.corpus import Entry, Graph, as_graph, entities_of
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
 from cyclekeras.graph_text.files.shards import read_shards_or_file
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preset import GraphTextPreset
-from cyclekeras.graph_text.runs import Corpus, fit, fit_baseline, read_corpus
+from cyclekeras.graph_text.runs import Corpus, corpus_of, fit, fit_baseline, read_corpus
 from cyclekeras.graph_text.scores.evaluation import (
     graph_text_scores,
     paired_scores,
@@ -29,10 +29,12 @@ from cyclekeras.graph_text.t5.model import T5GraphText
 from cyclekeras.graph_text.t5.preset import T5Preset
 from cyclekeras.training.runs.budget import Budget
 from cyclekeras.training.runs.run import Run
+from cyclekeras.training.runs.settings import Settings, fingerprint
 
 _SCORED_GRAPHS = 500
 _VARIED_BY_T5 = 100
 _EXAMPLES = 6
+_GRAPHS_OF_A_COMMON_NAME = 5
 _DEFAULT_EPOCHS = {"lstm": 20, "t5": 4}
 _DEFAULT_STEPS = (600, 20_000)
 _DEMO_STEPS = 800
@@ -43,7 +45,7 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     if flags.baseline and any(flags[f].present for f in ("generator", "graph_encoder", "set")):
         raise InputError("--baseline takes no --generator, --graph_encoder or --set")
     kind = T5Preset if flags.generator == "t5" else GraphTextPreset
-    preset = with_settings(kind(graph_encoder=flags.graph_encoder), flags)
+    preset = with_settings(kind(graph_encoder=flags.graph_encoder or kind.graph_encoder), flags)
     corpus = read_corpus(flags)
     steps = _DEFAULT_EPOCHS[flags.generator] * corpus.epoch_steps(preset.batch_size)
     budget = budget_from(flags, steps=min(max(steps, _DEFAULT_STEPS[0]), _DEFAULT_STEPS[1]))
@@ -57,7 +59,7 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
         scores = _score(model, load_webnlg("dev"), "WebNLG 2017 dev", flags, draws=0)
     else:
         scores = _score_round_trip(model, graphs)
-    shown = {} if flags.baseline else {"examples": _examples(model, _spread(graphs, _EXAMPLES))}
+    shown = {} if flags.baseline else {"examples": _examples(model, _anonymous(graphs))}
     run.record_metrics(scores | shown)
     return scores
 
@@ -85,27 +87,39 @@ def extract(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
 
 
 def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
-    """Score on `--pairs`, on a split of WebNLG, or else by round trips of the training graphs."""
+    """Score on `--pairs`, on a split of WebNLG, or by round trips of `--data` or its graphs."""
+    refuse_flags(flags, "x y set" + " data split" * bool(flags.pairs), "graph-text")
+    settings, model = run.settings, run.load()
     if flags.pairs:
-        entries = read_pairs(flags.pairs)
-        return _score(run.load(), entries, flags.pairs, flags) | {"scored_on": flags.pairs}
-    if run.settings.get("data") == "webnlg" or flags["split"].present:
-        return _score(run.load(), load_webnlg(flags.split), f"WebNLG 2017 {flags.split}", flags)
-    if "graphs" not in run.settings:
-        raise InputError("was not trained on a graph file; give --pairs to score it on", run.folder)
-    graphs, model = read_shards_or_file(run.settings["graphs"], read_graphs), run.load()
+        return _score(model, read_pairs(flags.pairs), flags.pairs, flags) | {
+            "scored_on": flags.pairs
+        }
+    if (flags.data or settings.get("data")) == "webnlg" or (
+        flags["split"].present and not flags.data
+    ):
+        return _score(model, load_webnlg(flags.split), f"WebNLG 2017 {flags.split}", flags)
+    refuse_flags(flags, "raw split", "graph-text")
+    if not flags.data and "graphs" not in settings:
+        raise InputError("was not trained on a graph file; give --pairs or --data", run.folder)
+    graphs = (
+        read_shards_or_file(flags.data, read_graphs) if flags.data else _training_graphs(settings)
+    )
     count = variations(model, _spread(graphs, _varied(model)), seed=flags.seed)
-    return _score_round_trip(model, graphs) | {"variations_in_10_draws": round(count, 2)}
+    scores = _score_round_trip(model, graphs, flags.data or "training graphs")
+    return scores | {"variations_in_10_draws": round(count, 2)}
 
 
-def demo(out: Path) -> dict[str, Any]:
+def demo(run: Run) -> dict[str, Any]:
     """Train on a generated corpus, and show both directions on entries that training never saw."""
     entries = toy_corpus(2000)
     texts, graphs = unpair(entries, halves=True)
     preset = GraphTextPreset(width=48, latent=4, learning_rate=6e-3)
-    run = Run(out / "graph-text", overwrite=True)  # A second demo replaces the first.
     model = fit(
-        run, Corpus(texts, graphs, [], {"data": "generated"}), preset, Budget(steps=_DEMO_STEPS), 0
+        run,
+        Corpus(texts, graphs, [], {"data": "generated", "demo": True}),
+        preset,
+        Budget(steps=_DEMO_STEPS),
+        0,
     )
     known = {entry.graph for entry in entries}
     held_out = [entry for entry in toy_corpus(300, seed=1) if entry.graph not in known]
@@ -144,10 +158,34 @@ def _examples(model: GraphText, graphs: Sequence[Graph]) -> list[dict[str, Any]]
     return [dict(zip(("graph", "verbalized", "round_trip"), row, strict=True)) for row in rows]
 
 
-def _score_round_trip(model: Any, graphs: Sequence[Graph]) -> dict[str, Any]:
+def _anonymous(graphs: Sequence[Graph]) -> list[Graph]:
+    """A few of the graphs, without their rare names: a report is made to be passed on."""
+    shown = _spread(graphs, _EXAMPLES)
+    names = dict.fromkeys(name for graph in shown for name in entities_of(graph))
+    counts = Counter(name for graph in graphs for name in entities_of(graph) if name in names)
+    rare = (name for name in names if counts[name] < _GRAPHS_OF_A_COMMON_NAME)
+    alias = {name: f"Name {number}" for number, name in enumerate(rare, 1)}
+    return [as_graph([(alias.get(s, s), r, alias.get(o, o)) for s, r, o in g]) for g in shown]
+
+
+def _training_graphs(settings: Settings) -> Sequence[Graph]:
+    graphs = read_shards_or_file(settings["graphs"], read_graphs)
+    if "graph_digest" in settings:
+        same = fingerprint(graphs) == settings["graph_digest"]
+    else:  # Formats 0 and 1 have one digest of all the files.
+        same = corpus_of(settings).settings(0)["contents"] == settings["contents"]
+    if not same:
+        cause = "has changed since this run was trained on it; --data scores it anyway"
+        raise InputError(cause, settings["graphs"])
+    return graphs
+
+
+def _score_round_trip(
+    model: Any, graphs: Sequence[Graph], name: str = "training graphs"
+) -> dict[str, Any]:
     if isinstance(model, RuleBased):
         return {"scored_on": "nothing: RuleBased has no round trip"}
-    return {"scored_on": "training graphs", **_rounded(unpaired_scores(model, _spread(graphs)))}
+    return {"scored_on": name, **_rounded(unpaired_scores(model, _spread(graphs)))}
 
 
 def _spread(graphs: Sequence[Graph], count: int = _SCORED_GRAPHS) -> Sequence[Graph]:

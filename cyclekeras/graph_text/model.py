@@ -1,32 +1,50 @@
 """CycleCVAE between texts and knowledge graphs, on lists of strings."""
 
+import dataclasses
 import functools
-import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Self, override
 
-from cyclekeras.backend import as_pipeline, register
-from cyclekeras.graph_text.corpus import Text, Triple, as_graph, as_pair, as_text
-from cyclekeras.graph_text.cycles import GraphTextCycles
+import keras
+from keras import ops
+
+from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register, tfd
+from cyclekeras.conditionals.cycle import Fork
+from cyclekeras.conditionals.protocol import ConditionalLayer
+from cyclekeras.graph_text import fitting
+from cyclekeras.graph_text.corpus import Text, Triple, as_pair
+from cyclekeras.graph_text.cycles import Cycles
 from cyclekeras.graph_text.files.shards import CorpusCache, corpus_stream
+from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections, as_graphs, as_texts
+from cyclekeras.graph_text.networks.base import Network
 from cyclekeras.graph_text.preprocessing.bucketing import CHUNK_ROWS
 from cyclekeras.graph_text.preprocessing.encoded_corpus import (
     EncodedCorpus,
     draw_apart,
-    epoch_steps,
     pair_rows,
 )
-from cyclekeras.graph_text.preprocessing.preprocessor import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
+from cyclekeras.graph_text.preprocessing.vocabulary import Vocabulary
 from cyclekeras.graph_text.translator import RoundTrip, Translator
 from cyclekeras.serving.endpoint import Endpoint
+from cyclekeras.training.model import Model
+from cyclekeras.training.schedule import Schedule, value_at
 
 _XLA_SHAPES = 4
+BEAMS = 5
+_RUNNER_UP_NATS = 3.0
+_RULE_BASED_SHARE = Schedule([(0.02, 1), (0.1, 0.1)])
 
 
 @register
-class GraphText(GraphTextCycles):
+class GraphText(Model):
     """Learns to verbalise graphs and to extract triples, from unpaired texts and graphs.
 
+        x_cycle, kl:  text -> graph -> text;  -log p(text | graph, z) + KL(q(z|text) || p(z|graph))
+        y_cycle:      graph -> text -> graph;  -log p(graph | text)
+
+    This is the CycleCVAE of Guo et al., *Fork or Fail* (supplement, sections 8 and 9).
     `GraphTextPreset().build(texts, graphs)` makes one. Then `fit(texts, graphs)`, `verbalize`,
     `extract`, `save` and `export`. The terms are `x_cycle` (per token), `kl`, `y_cycle` and
     `tagger`, and with pairs `paired_text` and `paired_graph`.
@@ -45,13 +63,151 @@ class GraphText(GraphTextCycles):
         supervision: Whether batches hold no pairs, some beside the two collections, or only pairs.
         least_probability: `extract` gives no triple that is less likely. Below 0.5, it gives each
             entity its likeliest one.
+
+    Example:
+        >>> texts, graphs = ck.data.unpair(ck.data.toy_corpus(20))
+        >>> model = ck.models.GraphTextPreset(width=8, heads=1).build(texts, graphs)
+        >>> model.term_names
+        ('x_cycle', 'kl', 'y_cycle', 'tagger')
     """
 
+    derived_arguments: tuple[str, ...] = ("vocabulary",)
+    varying_shapes = True
     written_together = CHUNK_ROWS
+    cycles = Cycles
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary | Mapping[str, Any],
+        graph_encoder: keras.Layer | None,
+        decoder: ConditionalLayer,
+        classifier: ConditionalLayer,
+        text_encoder: keras.Layer | None = None,
+        posterior: keras.Layer | None = None,
+        prior: keras.Layer | None = None,
+        kl_weight: float | Schedule = 0.02,
+        rule_based_share: float | Schedule = _RULE_BASED_SHARE,
+        name_dropout: float = 0.25,
+        tagger: ConditionalLayer | None = None,
+        supervision: Literal["none", "some", "only"] = "none",
+        least_probability: float = 0.5,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if len({text_encoder is None, posterior is None, prior is None}) > 1:
+            raise ValueError("Give all of `text_encoder`, `posterior` and `prior`, or none.")
+        self.vocabulary = (
+            Vocabulary(**vocabulary) if isinstance(vocabulary, Mapping) else vocabulary
+        )
+        self.graph_encoder = graph_encoder
+        self.decoder: keras.Layer = decoder
+        self.classifier: keras.Layer = classifier
+        self.text_encoder = text_encoder
+        self.posterior = posterior
+        self.prior = prior
+        self.kl_weight = kl_weight
+        self.rule_based_share = rule_based_share
+        self.name_dropout = name_dropout
+        self.tagger: keras.Layer | None = tagger
+        self.supervision = supervision
+        self.least_probability = least_probability
+        self.build(None)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"vocabulary": dataclasses.asdict(self.vocabulary)}
+
+    @classmethod
+    @override
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return super().from_config({"least_probability": 0.0} | config)  # Format 0 had no floor.
+
+    @override
+    def build(self, shape: Shape) -> None:
+        reads_graph = self.graph_encoder or self.decoder
+        for head, network in (self.posterior, self.text_encoder), (self.prior, reads_graph):
+            if head is not None and network is not None and not head.built:
+                head.build((None, network.width))
+        for layer in self.layers:
+            if isinstance(layer, Network):
+                layer.build(shape)
+
+    def preprocessor_on(self, str_ops: StringOps) -> Preprocessor:
+        """The conversions between this model's features and strings."""
+        return Preprocessor(self.vocabulary, str_ops)
 
     @functools.cached_property
-    def _translator(self) -> Translator:
-        return Translator(self)
+    def preprocessor(self) -> Preprocessor:
+        """Those conversions in NumPy."""
+        return self.preprocessor_on(StringOps())
+
+    @property
+    def term_names(self) -> Sequence[str]:
+        cycles, paired = self.supervision != "only", self.supervision != "none"
+        present = {"x_cycle": cycles, "kl": self.prior is not None, "y_cycle": cycles}
+        present |= {
+            "tagger": self.tagger is not None,
+            "paired_text": paired,
+            "paired_graph": paired,
+        }
+        return tuple(name for name in present if present[name])
+
+    @property
+    def parts(self) -> Mapping[str, Any]:
+        writers = [self.graph_encoder, self.decoder, self.text_encoder, self.posterior, self.prior]
+        return {"graph_to_text": writers, "text_to_graph": self.classifier, "tagger": self.tagger}
+
+    def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
+        return {"kl": value_at(self.kl_weight, progress)}
+
+    @override
+    def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
+        return self.cycles(self).loss_terms(data, seed, training)
+
+    @override
+    def split_sample_weight(self, data: Any) -> tuple[Any, None]:
+        """A batch's third part is its pairs."""
+        parts = [part for part in data if part is not None] if isinstance(data, tuple) else [data]
+        return parts if len(parts) > 1 else parts[0], None
+
+    def fork(self, graph: Features, training: bool = False) -> Fork:
+        """The prior over z, and the decoder, for a batch of graph features."""
+        assert self.graph_encoder is not None
+        encoded = self.graph_encoder(graph, training=training)
+        prior = None if self.prior is None else self.prior(encoded["nodes"][:, -1])
+        return Fork(lambda z: self.decoder(encoded, z=z), prior)
+
+    def write(self, graph: Features, noise: Tensor) -> Tensor:
+        """Beam search tokens (graphs, beams, length), at z = mean + deviation * `noise`.
+
+        A beam far less likely than the best, which tends to repeat or misstate a fact, is replaced
+        by the best.
+        """
+        fork = self.fork(graph)
+        z = None if fork.prior is None else fork.prior.mean() + fork.prior.stddev() * noise
+        texts = fork.decode(z)
+        tokens, scores = texts.search(BEAMS)
+        lengths = ops.sum(ops.cast(tokens != 0, "float32"), axis=-1)
+        log_prob = scores * lengths**texts.length_penalty
+        plausible = log_prob >= log_prob[:, :1] - _RUNNER_UP_NATS
+        return ops.where(plausible[..., None], tokens, tokens[:, :1])
+
+    def read(self, text: Features) -> Features:
+        """The likely triples for a batch of text features."""
+        return self.classifier(text).mode(least=self.least_probability)
+
+    def tag(self, ids: Tensor) -> Tensor:
+        """The tagger's answers for word ids (texts, length)."""
+        assert self.tagger is not None
+        return self.tagger(ids).mode()
+
+    def write_variation(self, graph: Features, variation: Tensor, seed: Tensor) -> Tensor:
+        return self.write(graph, self.noise(variation, seed))
+
+    def noise(self, variation: Tensor, seed: Tensor) -> Tensor:
+        """The noise of a variation, the same for every graph. Variation 0 has none."""
+        key = as_seed(ops.stack([ops.cast(seed, "int32"), ops.cast(variation, "int32")]))
+        drawn = tfd.Normal(0.0, 1.0).sample(self.decoder.latent, seed=key)
+        return ops.where(variation > 0, drawn, 0.0)
 
     def verbalize(
         self, graphs: Sequence[Any], variations: int = 1, seed: int = 0, distinct: bool = True
@@ -65,7 +221,7 @@ class GraphText(GraphTextCycles):
             distinct: Where a draw repeats an earlier text, use another beam if one is nearly as
                 likely.
         """
-        return self._translator.verbalize([*map(as_graph, graphs)], variations, seed, distinct)
+        return Translator(self).verbalize(as_graphs(graphs), variations, seed, distinct)
 
     def rank(
         self, graphs: Sequence[Any], variations: int = 1, seed: int = 0
@@ -75,17 +231,17 @@ class GraphText(GraphTextCycles):
         The candidates are the beams of as many draws of z. Of equally faithful ones, the better
         beam goes first.
         """
-        return self._translator.rank([*map(as_graph, graphs)], variations, seed)
+        return Translator(self).rank(as_graphs(graphs), variations, seed)
 
     def round_trips(self, graphs: Sequence[Any], texts: Sequence[str]) -> list[RoundTrip]:
         """Whether extraction gives each graph back from its text, whoever wrote that."""
-        checked = [as_text(text).text for text in texts]
-        return self._translator.round_trips([*map(as_graph, graphs)], checked)
+        checked = [text.text for text in as_texts(texts)]
+        return Translator(self).round_trips(as_graphs(graphs), checked)
 
     def with_entities(self, texts: Sequence[Any]) -> list[Text]:
         """The texts, where those without a list of entities get the one that `extract` finds."""
-        given = [*map(as_text, texts)]
-        found = iter(self._translator.find([text for text in given if not text.entities]))
+        given = as_texts(texts)
+        found = iter(Translator(self).find([text for text in given if not text.entities]))
         return [text if text.entities else next(found) for text in given]
 
     def extract(self, texts: Sequence[Any]) -> list[list[Triple]]:
@@ -94,15 +250,13 @@ class GraphText(GraphTextCycles):
         Without a list, the entities are the names from the training graphs that the text holds,
         and the new ones that the tagger finds.
         """
-        if isinstance(texts, str):
-            raise TypeError("`extract` takes a list of texts.")
-        return self._translator.extract([*map(as_text, texts)])
+        return Translator(self).extract(as_texts(texts))
 
     def batches(
         self,
         texts: Sequence[Any],
         graphs: Sequence[Any],
-        batch_size: int = 32,
+        batch_size: int = BATCH_SIZE,
         seed: int = 0,
         pairs: Sequence[Any] = (),
     ) -> Iterable[tuple[Features, ...]]:
@@ -113,71 +267,56 @@ class GraphText(GraphTextCycles):
         """
         if bool(pairs) == (self.supervision == "none"):
             raise ValueError("Give `pairs` both when the model is built and when it is trained.")
-        if isinstance(texts, CorpusCache) or isinstance(graphs, CorpusCache):
-            of_window = functools.partial(self.batches, batch_size=batch_size, pairs=pairs)
-            return corpus_stream([texts, graphs], batch_size, seed, of_window, self.jit_compile)
-        corpora = []
-        if self.supervision != "only":
-            corpora.append(
-                (EncodedCorpus.of_texts(self.preprocessor, [*map(as_text, texts)]), batch_size)
-            )
-            corpora.append(
-                (EncodedCorpus.of_graphs(self.preprocessor, [*map(as_graph, graphs)]), batch_size)
-            )
-        if pairs:
-            corpus = EncodedCorpus.of_pairs(self.preprocessor, [*map(as_pair, pairs)])
-            corpora.append((corpus, pair_rows(corpus, batch_size) if corpora else batch_size))
-        return draw_apart(corpora, seed, _XLA_SHAPES if self.jit_compile else None)
 
-    def fit(
-        self,
-        x: Any = None,
-        y: Any = None,
-        batch_size: int | None = None,
-        pairs: Sequence[Any] = (),
-        **kwargs: Any,
-    ) -> Any:
+        def draw(texts: Any, graphs: Any, seed: int, aloud: bool = False) -> Any:
+            preprocessor, corpora = self.preprocessor, []
+            if self.supervision != "only":
+                corpora.append(
+                    (EncodedCorpus.of_texts(preprocessor, as_texts(texts), aloud), batch_size)
+                )
+                corpora.append(
+                    (EncodedCorpus.of_graphs(preprocessor, as_graphs(graphs), aloud), batch_size)
+                )
+            if pairs:
+                corpus = EncodedCorpus.of_pairs(preprocessor, [*map(as_pair, pairs)])
+                corpora.append((corpus, pair_rows(corpus, batch_size) if corpora else batch_size))
+            return draw_apart(corpora, seed, _XLA_SHAPES if self.jit_compile else None)
+
+        if isinstance(texts, CorpusCache) or isinstance(graphs, CorpusCache):
+            texts = texts if isinstance(texts, CorpusCache) else as_texts(texts)
+            return corpus_stream([texts, graphs], batch_size, seed, draw, self.jit_compile)
+        return draw(texts, graphs, seed, aloud=True)
+
+    def epoch_steps(self, data: Collections, batch_size: int | None) -> int:
+        return data.epoch_steps(batch_size)
+
+    @override
+    def fit(self, *args: Any, pairs: Any = None, **kwargs: Any) -> Any:
         """Train on texts `x`, graphs `y` and any `pairs`, or on a pipeline of `batches`.
 
-        An epoch is a pass over the largest collection. `validation_data` is (texts, graphs), and
-        for a model that takes pairs (texts, graphs, pairs).
+        Each may be a list, a DataFrame or a `tf.data` pipeline of strings or dicts. An epoch is a
+        pass over the largest collection. `validation_data` is (texts, graphs), and for a model that
+        takes pairs (texts, graphs, pairs).
         """
-        if y is None and not pairs:
-            return super().fit(x, **kwargs)
-        size, texts, graphs = batch_size or 32, () if x is None else x, () if y is None else y
-        if isinstance(held_out := kwargs.get("validation_data"), tuple | list):
-            kwargs["validation_data"] = self._one_pass(size, *held_out)
-        kwargs.setdefault("steps_per_epoch", epoch_steps(texts, graphs, size, pairs))
-        # A later call must not begin with the same batches again.
-        seed = (self.seed or 0) + self.steps_taken
-        pipeline = as_pipeline(self.batches(texts, graphs, size, seed, pairs), varying=True)
-        return super().fit(pipeline, **kwargs | {"shuffle": False})
+        return super().fit(**fitting.fit_options(self, args, kwargs, pairs))
 
-    def evaluate(
-        self,
-        x: Any = (),
-        y: Any = None,
-        batch_size: int | None = None,
-        pairs: Sequence[Any] = (),
-        **kwargs: Any,
-    ) -> Any:
+    @override
+    def evaluate(self, *args: Any, pairs: Any = None, **kwargs: Any) -> Any:
         """The loss terms on texts `x`, graphs `y` and any `pairs`, or on a pipeline."""
-        if y is not None or pairs:
-            x = self._one_pass(batch_size or 32, x, () if y is None else y, pairs)
-        return super().evaluate(x, **kwargs)
+        return super().evaluate(**fitting.evaluate_options(self, args, kwargs, pairs))
 
-    def predict(self, x: Sequence[Any], **_: Any) -> list[str]:
+    @override
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> list[str]:
         """The best text for each graph."""
+        fitting.check_predict_options(args, kwargs)
         return [texts[0] for texts in self.verbalize(x)]
 
+    predict_on_batch = predict
+
+    @override
     def endpoints(self) -> dict[str, Endpoint]:
         from cyclekeras.graph_text.export.signatures import endpoints  # It needs TensorFlow.
 
         return endpoints(self)
 
-    def _one_pass(
-        self, size: int, texts: Sequence[Any], graphs: Sequence[Any], pairs: Sequence[Any] = ()
-    ) -> Any:
-        batches = self.batches(texts, graphs, size, pairs=pairs)
-        steps = epoch_steps(texts, graphs, size, pairs)
-        return as_pipeline(list(itertools.islice(batches, steps)), varying=True)
+    _as_batch = fitting.one_batch

@@ -9,11 +9,14 @@ from typing import Any
 import keras
 import numpy as np
 
+from cyclekeras.backend.config import default
 from cyclekeras.conditionals.gaussian import Gaussian
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import as_graph, as_pair, as_text, paired_texts
-from cyclekeras.graph_text.files.shards import Joined
+from cyclekeras.graph_text.files.shards import CorpusCache, Joined
+from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections
 from cyclekeras.graph_text.model import GraphText
+from cyclekeras.graph_text.networks.base import HEADS
 from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.reading.entity_tagger import EntityTagger
@@ -37,20 +40,25 @@ class GraphTextPreset:
         tagger: Whether to learn to find new names in texts that list none.
         graph_encoder: `dense`, or `tfgnn` for a `TFGNNEncoder`.
         least_probability: The least that an extracted triple must have. See `GraphText`.
+
+    Example:
+        >>> texts, graphs = ck.data.unpair(ck.data.toy_corpus(20))
+        >>> ck.models.GraphTextPreset(width=8, heads=1).build(texts, graphs).decoder.width
+        8
     """
 
     width: int = 256
-    heads: int = 4
+    heads: int = HEADS
     expansion: int = 2
     latent: int = 10
-    batch_size: int = 32
+    batch_size: int = BATCH_SIZE
     learning_rate: float = 1.5e-3
-    kl_weight: float = 0.02
-    name_dropout: float = 0.25
+    kl_weight: float = default(GraphText, "kl_weight")
+    name_dropout: float = default(GraphText, "name_dropout")
     dtype: str = "float32"
     tagger: bool = True
     graph_encoder: str = "dense"
-    least_probability: float = 0.5
+    least_probability: float = default(GraphText, "least_probability")
 
     def __post_init__(self) -> None:
         sizes = self.width, self.heads, self.expansion, self.batch_size, self.learning_rate
@@ -67,10 +75,10 @@ class GraphTextPreset:
 
     def build(
         self,
-        texts: Sequence[Any],
-        graphs: Sequence[Any],
+        texts: Any,
+        graphs: Any = None,
         seed: int = 0,
-        pairs: Sequence[Any] = (),
+        pairs: Any = None,
         updates: Sequence[Any] = (),
     ) -> GraphText:
         """A compiled model whose vocabulary comes from two unpaired collections, and any pairs.
@@ -78,10 +86,14 @@ class GraphTextPreset:
         With pairs and neither texts nor graphs, the model is supervised and has no cycles.
         `updates` are TF-GNN layers for a `TFGNNEncoder`, in place of its own.
         """
+        texts, graphs, pairs = Collections.of(texts, graphs, pairs).sides
         entries = [*map(as_pair, pairs)]
         paired = paired_texts(entries)
         vocabulary = build_vocabulary(
-            Joined(as_text, texts, paired), Joined(as_graph, graphs, [e.graph for e in entries])
+            Joined(as_text, texts, paired),
+            Joined(as_graph, graphs, [e.graph for e in entries]),
+            # Training sees a cache only a window at a time, and so cannot count it.
+            aloud=isinstance(texts, CorpusCache) or isinstance(graphs, CorpusCache),
         )
         supervision = "none" if not entries else "some" if len(texts) or len(graphs) else "only"
         return self.for_vocabulary(vocabulary, seed, supervision, updates)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,8 +14,8 @@ from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_text, paired_tex
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
 from cyclekeras.graph_text.files.shards import Joined, read_shards_or_file
+from cyclekeras.graph_text.inputs import Collections
 from cyclekeras.graph_text.model import GraphText
-from cyclekeras.graph_text.preprocessing.encoded_corpus import epoch_steps
 from cyclekeras.graph_text.preset import GraphTextPreset
 from cyclekeras.graph_text.t5.preset import T5Preset
 from cyclekeras.training.runs.budget import Budget
@@ -37,11 +37,12 @@ class Corpus(NamedTuple):
     source: dict[str, Any]
 
     def epoch_steps(self, batch_size: int) -> int:
-        return epoch_steps(self.texts, self.graphs, batch_size, self.pairs)
+        return Collections(self.texts, self.graphs, self.pairs).epoch_steps(batch_size)
 
     def settings(self, seed: int) -> dict[str, Any]:
         contents = fingerprint(self.texts, self.graphs, *([self.pairs] if self.pairs else []))
-        return {"model": "graph-text", **self.source, "seed": seed, "contents": contents}
+        digests = {"contents": contents, "graph_digest": fingerprint(self.graphs)}
+        return {"model": "graph-text", **self.source, "seed": seed, **digests}
 
 
 def read_corpus(flags: Flags) -> Corpus:
@@ -49,24 +50,30 @@ def read_corpus(flags: Flags) -> Corpus:
     files = [flag for flag in ("graphs", "pairs", "texts") if flags[flag].present]
     source: dict[str, Any] = {flag: str(Path(getattr(flags, flag)).resolve()) for flag in files}
     unpaired = {"data", "graphs", "texts"} & {flag for flag in flags if flags[flag].present}
-    texts: Sequence[Text] = []
-    graphs: Sequence[Graph] = []
     if unpaired == {"data"} and flags.data == "webnlg":
-        texts, graphs = unpair(load_webnlg("train"), flags.halves, flags.seed)
         source |= {"data": "webnlg", "halves": flags.halves}
-    elif unpaired == {"graphs", "texts"} and not flags.halves:
-        graphs = read_shards_or_file(flags.graphs, read_graphs)
-        texts = read_shards_or_file(flags.texts, read_texts)
-    elif unpaired or flags.halves or not flags.pairs:
+    elif flags.halves or not (unpaired == {"graphs", "texts"} or (flags.pairs and not unpaired)):
         raise InputError(
             "graph-text takes --data webnlg [--halves], or --graphs and --texts; --pairs goes "
             "with either, or alone"
         )
-    if flags.raw:
+    return corpus_of(source | ({"raw": True} if flags.raw else {}), flags.seed)
+
+
+def corpus_of(source: Mapping[str, Any], seed: int = 0) -> Corpus:
+    """What the settings of a run describe."""
+    texts: Sequence[Text] = []
+    graphs: Sequence[Graph] = []
+    if "data" in source:
+        texts, graphs = unpair(load_webnlg("train"), source["halves"], seed)
+    elif "graphs" in source:
+        graphs = read_shards_or_file(source["graphs"], read_graphs)
+        texts = read_shards_or_file(source["texts"], read_texts)
+    if source.get("raw"):
         # In a list or in a cache, as they came.
         texts = type(texts)(Text(text.text) for text in texts)  # type: ignore[call-arg]
-        source |= {"raw": True}
-    return Corpus(texts, graphs, read_pairs(flags.pairs) if flags.pairs else [], source)
+    pairs = read_pairs(source["pairs"]) if "pairs" in source else []
+    return Corpus(texts, graphs, pairs, dict(source))
 
 
 def fit(run: Run, corpus: Corpus, preset: GraphTextPreset, budget: Budget, seed: int) -> GraphText:

@@ -7,7 +7,6 @@ import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import compiled
 from cyclekeras.graph_text.corpus import Graph, Text, Triple, entities_of
 from cyclekeras.graph_text.preprocessing.bucketing import (
     encode_graphs,
@@ -27,6 +26,10 @@ class RoundTrip(NamedTuple):
         faithfulness: The F1, from 0 to 1, of the extracted triples against the graph.
         dropped: The graph's triples that did not come back.
         invented: The extracted triples that the graph lacks.
+
+    Example:
+        >>> ck.models.RoundTrip("MS Ada carries tea.", 1.0, dropped=[], invented=[]).faithfulness
+        1.0
     """
 
     text: str
@@ -36,15 +39,13 @@ class RoundTrip(NamedTuple):
 
 
 class Translator:
-    """Holds a model's compiled inference functions. `GraphText` documents the methods."""
+    """Calls a model's compiled inference functions. `GraphText` documents the methods."""
 
     def __init__(self, model: Any) -> None:
         self._preprocessor, self._written_together = model.preprocessor, model.written_together
-        self._write = compiled(
-            lambda g, k, seed: model.write(g, model.noise(k, seed)), model, varying=True
+        self._write, self._read, self._tagger = map(
+            model.traced, ("write_variation", "read", "tag")
         )
-        self._read = compiled(model.read, model, varying=True)
-        self._tagger = compiled(lambda text: model.tag(text["ids"]), model, varying=True)
         self._tag: Tagger | None = None if model.tagger is None else self._tags
 
     def verbalize(
@@ -104,7 +105,7 @@ class Translator:
         return results
 
     def _tags(self, ids: np.ndarray) -> np.ndarray:
-        tags = ops.convert_to_numpy(self._tagger(_round_up({"ids": ids})))
+        tags = ops.convert_to_numpy(self._tagger(_round_up({"ids": ids})["ids"]))
         return tags[: ids.shape[0], : ids.shape[1]]
 
     def _candidates(

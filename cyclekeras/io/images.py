@@ -52,8 +52,6 @@ def write_image_grid(
     images = np.asarray(images)
     if images.ndim == 3:
         images = images[..., None]
-    if images.ndim != 4 or images.shape[-1] not in (1, 3):
-        raise InputError(f"rows of shape {images.shape[1:]} are no images; use .npy or .csv", path)
     count, height, width, channels = images.shape
     columns = columns or math.ceil(math.sqrt(count))
     rows = math.ceil(count / columns)

@@ -1,61 +1,71 @@
 """Writes arrays as .npy, tables or a grid of images."""
 
 import csv
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cyclekeras.errors import InputError
+from cyclekeras.io.frames import Columns, by_name, column_names, numbered
 from cyclekeras.io.images import write_image_grid
+from cyclekeras.io.ownership import FilePath, check_output, drafted
 from cyclekeras.io.spreadsheet import for_spreadsheet
 
 OUTPUT_SUFFIXES = (".npy", ".csv", ".tsv", ".png")
 
 
-def check_output(path: str | os.PathLike[str]) -> Path:
-    """Refuses a file name that `write_array` could not write, before any work is done."""
-    path = Path(path)
-    if path.suffix.lower() not in OUTPUT_SUFFIXES or path.is_dir():
+def check_array_output(
+    path: FilePath, overwrite: bool = False, inputs: Iterable[FilePath | None] = ()
+) -> Path:
+    """Refuses a file that `write_array` could not or may not write, before any work is done."""
+    if Path(path).suffix.lower() not in OUTPUT_SUFFIXES or Path(path).is_dir():
         raise InputError(f"the output must be a file ending in {', '.join(OUTPUT_SUFFIXES)}", path)
-    return path
+    return check_output(path, overwrite, inputs)
 
 
 def write_array(
-    path: str | os.PathLike[str],
-    values: np.ndarray,
-    columns: Sequence[str] | None = None,
+    path: FilePath,
+    values: Any,
+    columns: Columns = None,
     given: Sequence[Any] | np.ndarray | None = None,
     given_name: str = "given",
+    overwrite: bool = False,
 ) -> None:
     """Writes .npy, a CSV or TSV table, or a PNG grid of images, by the file's suffix.
 
     Args:
+        values: An array, or a DataFrame of numbers.
         given: For values of shape (rows, draws, ...), what each row was drawn for. A table gets
             it as a last column called `given_name`; a grid shows each row on its own line.
+        overwrite: Replace the file if it exists.
+
+    Example:
+        >>> ck.data.write_array("points.csv", np.array([[1.0, 2.5]]), ["a", "b"])
+        >>> open("points.csv").read().split()
+        ['a,b', '1,2.5']
     """
-    path, values = check_output(path), np.asarray(values)
+    path, columns = check_array_output(path, overwrite), columns or column_names(values)
+    values = np.asarray(by_name(values, columns))
     draws = None if given is None else values.shape[1]
     examples = values if given is None else values.reshape(-1, *values.shape[2:])
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.suffix.lower() == ".npy":
-            with path.open("wb") as file:
+    suffix = path.suffix.lower()
+    if suffix == ".png" and not (examples.ndim == 3 or examples.shape[3:] in ((1,), (3,))):
+        raise InputError(
+            f"rows of shape {examples.shape[1:]} are no images; use .npy or .csv", path
+        )
+    with drafted(path) as draft:
+        if suffix == ".npy":
+            with draft.open("wb") as file:
                 np.save(file, values, allow_pickle=False)
-        elif path.suffix.lower() == ".png":
-            write_image_grid(path, examples, draws)
+        elif suffix == ".png":
+            write_image_grid(draft, examples, draws)
         else:
             rows = examples.reshape(len(examples), -1)
-            names = columns or [f"x{index + 1}" for index in range(rows.shape[1])]
-            if given is None:
-                write_table(path, rows, names)
-            else:
-                labels = np.repeat(np.asarray(given, str), draws or 1).tolist()
-                write_table(path, rows, names, given_name, labels)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", path) from error
+            labels = () if given is None else np.repeat(np.asarray(given, str), draws or 1).tolist()
+            names = [*map(str, columns or numbered("x", rows.shape[1]))]
+            write_table(draft, rows, names, None if given is None else given_name, labels)
 
 
 def write_table(

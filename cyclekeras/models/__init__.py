@@ -1,8 +1,7 @@
 """The models and their presets."""
 
 from cyclekeras.cycle_cvae.affine.model import AffineCycleCVAE
-from cyclekeras.cycle_cvae.base import CycleBase
-from cyclekeras.cycle_cvae.model import CycleCVAE
+from cyclekeras.cycle_cvae.model import CycleBase, CycleCVAE
 from cyclekeras.cycle_cvae.preset import CyclePreset
 from cyclekeras.cygen.baselines.adversarial import BiGAN, GibbsNet
 from cyclekeras.cygen.baselines.dae import DAE

@@ -7,8 +7,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from cyclekeras.io.ownership import check_own_file, without_paths
 from cyclekeras.report.captions import PICTURES, meaning
 from cyclekeras.report.graph_layout import as_trees
+
+_MARK = '<meta name="generator" content="cyclekeras">'
 
 
 def write_report(folder: str | os.PathLike[str]) -> Path:
@@ -17,6 +20,13 @@ def write_report(folder: str | os.PathLike[str]) -> Path:
     The page needs no other file and runs no script. Each of the metrics' `examples` has a `graph`,
     and any of: `verbalized`, its texts; `round_trip`, the triples extracted from the first of
     those; `text`, a real text that states the graph; `extracted`, the triples found in that.
+
+    Example:
+        >>> import json, pathlib
+        >>> for name, content in ("settings", {"model": "vae"}), ("metrics", {"steps": 2}):
+        ...     _ = pathlib.Path(f"{name}.json").write_text(json.dumps(content))
+        >>> ck.report.write_report(".").name
+        'report.html'
     """
     import jinja2  # Only the end of a run pays for loading it.
 
@@ -24,6 +34,7 @@ def write_report(folder: str | os.PathLike[str]) -> Path:
     settings, metrics = (
         json.loads((folder / f"{name}.json").read_bytes()) for name in ("settings", "metrics")
     )
+    check_own_file(path := folder / "report.html", _MARK)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -33,10 +44,10 @@ def write_report(folder: str | os.PathLike[str]) -> Path:
     page = templates.get_template("page.html").render(
         name=folder.resolve().name,
         model=settings.get("model", "model"),
-        scored_on=metrics.pop("scored_on", None),
+        scored_on=without_paths(metrics.pop("scored_on", None)),
         examples=metrics.pop("examples", []),
-        metrics=[(path, _shown(value), meaning(path)) for path, value in _leaves(metrics)],
-        settings=[(path, _shown(value)) for path, value in _leaves(settings)],
+        metrics=[(key, _shown(value), meaning(key)) for key, value in _leaves(metrics)],
+        settings=[(key, _shown(value)) for key, value in _leaves(without_paths(settings))],
         pictures=[
             (*caption, base64.b64encode((folder / file).read_bytes()).decode())
             for file, caption in PICTURES.items()
@@ -44,7 +55,6 @@ def write_report(folder: str | os.PathLike[str]) -> Path:
         ],
         as_trees=as_trees,
     )
-    path = folder / "report.html"
     path.write_text(page, "utf-8", errors="backslashreplace")
     return path
 

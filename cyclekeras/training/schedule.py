@@ -15,6 +15,10 @@ class Schedule(Configurable):
     `Schedule([(0, 0.0), (0.3, 1.0)])` warms up over the first 30% of training and then stays at
     1, whether the run is counted in epochs, steps or minutes. Two points at the same progress
     make a jump.
+
+    Example:
+        >>> float(ck.training.Schedule([(0, 0.0), (0.5, 1.0)])(0.25))
+        0.5
     """
 
     def __init__(self, points: Sequence[Sequence[float]]) -> None:
@@ -22,6 +26,16 @@ class Schedule(Configurable):
         places = [progress for progress, _ in self.points]
         if not places or places != sorted(places) or places[0] < 0 or places[-1] > 1:
             raise ValueError(f"A schedule needs points in order of progress, 0 to 1: {points}")
+
+    @property
+    def decay_start(self) -> float:
+        """Where the descent that the schedule ends with begins. 1 if it ends otherwise."""
+        start = 1.0
+        for (begin, high), (end, low) in reversed(list(itertools.pairwise(self.points))):
+            if low > high or begin == end:
+                break
+            start = begin if low < high else start
+        return start
 
     def __call__(self, progress: Tensor) -> Tensor:
         progress = ops.cast(progress, "float32")
@@ -35,3 +49,11 @@ class Schedule(Configurable):
 def value_at(setting: float | Schedule, progress: Tensor) -> Tensor:
     """The present value of a setting that is a number or a schedule."""
     return setting(progress) if isinstance(setting, Schedule) else setting
+
+
+def rate_at(rate: float | Schedule, progress: Tensor) -> Tensor:
+    """As `value_at`, but a progress from 1 to 2 goes through the schedule's decay again."""
+    if not isinstance(rate, Schedule):
+        return rate
+    again = rate.decay_start + (progress - 1) * (1 - rate.decay_start)
+    return rate(ops.where(progress > 1, again, progress))

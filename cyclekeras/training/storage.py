@@ -1,7 +1,7 @@
 """Files that a crash cannot leave half-written, folders that two processes cannot share."""
 
+import json
 import os
-import sys
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +11,7 @@ import filelock
 
 from cyclekeras.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Goes up when an earlier release would misread a saved file. A file that names none is 0."""
 
 LOCK_NAME = ".lock"
@@ -54,6 +54,10 @@ def write_text(path: Path, text: str) -> None:
     write_atomically(path, lambda draft: draft.write_text(text, "utf-8"))
 
 
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
 def is_whole(path: Path) -> bool:
     """Whether a `.keras` file has its parts, and each matches its checksum."""
     with path.open("rb") as file:
@@ -73,8 +77,3 @@ def lock_folder(folder: Path) -> filelock.BaseFileLock:
     except filelock.Timeout:
         raise InputError("is in use by another run that is still going", folder) from None
     return lock
-
-
-def tell(message: str) -> None:
-    """Print a line of its own on standard error, below any progress bar."""
-    print(f"\ncyclekeras: {message}", file=sys.stderr)

@@ -5,7 +5,7 @@ from scipy import stats
 
 from cyclekeras.cycle_cvae.affine.data import AffineData
 from cyclekeras.cycle_cvae.affine.model import AffineCycleCVAE
-from cyclekeras.cycle_cvae.base import CycleBase
+from cyclekeras.cycle_cvae.model import CycleBase
 from cyclekeras.layers import Gaussian
 from cyclekeras.theory import active_dimensions
 

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from cyclekeras.cycle_cvae.commands import demo
+from cyclekeras.training import Run
 
 CENTRES = np.array([[1000, 0.01], [3000, 0.05]])
 SPREAD = np.array([100, 0.004])
@@ -23,7 +24,7 @@ def read_csv(path):
 
 
 def test_the_demo_learns_digit_tiles_where_the_plain_cycle_cannot(tmp_path, cli):
-    scores = demo(tmp_path)
+    scores = demo(Run(tmp_path / "digit-tiles"))
     assert scores["digit_accuracy"] >= 0.95
     assert scores["clean_borders"] >= 0.9
     assert scores["positions"] == 9
@@ -57,13 +58,25 @@ def test_a_raw_table_and_a_shorter_list_of_names(cli, refusal, tmp_path):
     assert [len(set(names[groups == group])) for group in (0, 1)] == [1, 1]
 
     (tmp_path / "given.txt").write_text(names[groups == 1][0])
-    cli("sample", run, "--given", tmp_path / "given.txt", "--count", 500, "--out", out)
+    cli(
+        "sample",
+        run,
+        "--given",
+        tmp_path / "given.txt",
+        "--count",
+        500,
+        "--out",
+        out,
+        "--overwrite",
+    )
     drawn = np.array([[row["mass"], row["ratio"]] for row in read_csv(out)], float)
     assert np.all(np.abs(drawn.mean(axis=0) - CENTRES[1]) < SPREAD)
     np.testing.assert_allclose(drawn.std(axis=0), SPREAD, rtol=0.5)
 
     (tmp_path / "given.txt").write_text("ash")
-    message = refusal("sample", run, "--given", tmp_path / "given.txt", "--count", 1, "--out", out)
+    message = refusal(
+        "sample", run, "--given", tmp_path / "given.txt", "--count", 1, "--out", out, "--overwrite"
+    )
     assert "given.txt: 'ash' is not one of the labels elm, oak" in message
     write_csv(x, ["mass", "ratio"], values[1:])
     assert "have changed" in refusal("evaluate", run)
@@ -80,7 +93,7 @@ def test_raw_arrays_with_a_continuous_y(cli, refusal, tmp_path):
     assert (inferred.mean(), inferred.std()) == pytest.approx((50, 5), abs=1)
     cli("sample", run, "--given", y, "--count", 2, "--out", tmp_path / "drawn.npy")
     assert np.load(tmp_path / "drawn.npy").shape == (400, 2, 3)
-    assert "--given" in refusal("sample", run, "--count", 2, "--out", tmp_path / "drawn.npy")
+    assert "--given" in refusal("sample", run, "--count", 2, "--out", tmp_path / "more.npy")
     assert "y.npy: x needs rows of shape (3,)" in refusal(
         "encode", run, y, "--out", tmp_path / "z.npy"
     )

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cyclekeras.cycle_cvae.base import CycleBase
-from cyclekeras.cycle_cvae.model import CycleCVAE
+from cyclekeras.cycle_cvae.model import CycleBase, CycleCVAE
 from cyclekeras.cycle_cvae.preset import CyclePreset
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import Array

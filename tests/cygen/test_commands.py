@@ -70,7 +70,7 @@ def test_given_classes_get_their_own_samples(cli, refusal, run, tmp_path):
     np.testing.assert_allclose(np.load(out)[..., 1].mean(1), [1e-6, 0, 1e-6], atol=1.5e-7)
     given.write_text("medium")
     assert "given.csv: no class 'medium'" in refusal(
-        "sample", run, "--count=1", f"--given={given}", f"--out={out}"
+        "sample", run, "--count=1", f"--given={given}", f"--out={out}", "--overwrite"
     )
 
 

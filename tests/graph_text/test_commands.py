@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from cyclekeras.data import read_graphs
 from cyclekeras.graph_text import commands as graph_text
+from cyclekeras.graph_text.corpus import entities_of
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import unpair
 from cyclekeras.training import Run
@@ -46,6 +48,15 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     pairs = [{"triples": e.graph, "text": t.text} for e in toy_corpus(5, 1) for t in e.texts]
     [scores] = cli("evaluate", run, "--pairs", write_lines(tmp_path / "pairs.jsonl", pairs))
     assert {"bleu", "triple_f1", "variations_in_10_draws"} <= scores.keys()
+
+    page = (run / "report.html").read_text()
+    names = [name for graph in read_graphs(graphs) for name in entities_of(graph)]
+    rare = [name for name in names if names.count(name) == 1 and "_" in name]
+    assert "Name 1" in page and not any(n in page or n.replace("_", " ") in page for n in rare)
+
+    write_lines(graphs, [{"triples": [["a", "cargo", "tea"]]}])
+    assert "has changed since this run" in refusal("evaluate", run)
+    assert cli("evaluate", run, "--data", graphs)[0]["scored_on"] == str(graphs)
 
     (tmp_path / "serving" / "7").mkdir(parents=True)
     cli("export", run, "--out", tmp_path / "serving")
@@ -107,7 +118,7 @@ def test_demo_shows_held_out_examples_in_both_directions(tmp_path, monkeypatch, 
     monkeypatch.setattr(graph_text, "_DEMO_STEPS", 5)
     preset = functools.partial(graph_text.GraphTextPreset, least_probability=0.0)
     monkeypatch.setattr(graph_text, "GraphTextPreset", preset)
-    examples = graph_text.demo(tmp_path)["examples"]
+    examples = graph_text.demo(Run(tmp_path))["examples"]
     shown = capsys.readouterr().err
     assert [len(example["graph"]) for example in examples] == [1, 2, 3]
     assert all(e["text"] in shown and e["verbalized"][0] in shown for e in examples)

@@ -195,6 +195,17 @@ def test_plain_cycle_trains_under_xla_in_mixed_precision(monkeypatch):
     assert model.extract(ODD_TEXTS[:3])[2]
 
 
+def test_a_new_least_probability_takes_effect_at_once(model):
+    text = Text("MS Ada, tea, Port Oak, 1931.", ("MS_Ada", "tea", "Port_Oak", "1931", "salt"))
+    try:
+        model.least_probability = 1 - 1e-9
+        assert model.extract([text]) == [[]]
+        model.least_probability = 0.0
+        assert entities_of(model.extract([text])[0]) == tuple(sorted(text.entities))
+    finally:
+        model.least_probability = 0.5
+
+
 def test_a_models_own_text_past_the_limit_is_a_failed_round_trip(model):
     short, long = HELD_OUT[0].graph, [("x" * 299 + str(i), "cargo", "tea") for i in range(8)]
     assert len(model.predict([long])[0]) > MAX_TEXT_CHARACTERS

@@ -1,12 +1,13 @@
 """The affine CycleCVAE, whose optimum is known: it recovers x = Ay + Bu + c."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, override
 
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Distribution, Seed, Shape, Tensor, register, tfd
+from cyclekeras.backend import Distribution, Seed, Shape, Tensor, as_number, register, tfd
 from cyclekeras.conditionals.gaussian import Gaussian
 from cyclekeras.cycle_cvae.affine.search import FINE_POWER, best_affine_match
 from cyclekeras.cycle_cvae.marginal import energy_distance
@@ -15,6 +16,7 @@ from cyclekeras.errors import InputError
 from cyclekeras.training.schedule import Schedule, value_at
 
 _SEARCH_ROWS = 2048
+_GAMMA_FALLS = (0.3, 0.85)
 
 
 class AffineMaps(NamedTuple):
@@ -46,6 +48,9 @@ class ConstantSpreadGaussian(Gaussian):
 class AffineCycleCVAE(CycleCVAE):
     """Every map is affine, and the expectations over z are in closed form.
 
+    With x = Ay + Bu + c, the optimum has w_x = A, v_x v_x' = BB' and b_x = c (supplement of Guo et
+    al., sections 10 and 11; the two cycles are its equations 13 and 21).
+
     The theory takes "predicted y is distributed as real y" as a constraint, and lets the noise
     variance gamma go to zero. No fixed weight holds a constraint against terms of size 1 / gamma,
     so the map x -> y learns from the marginal term alone, and the cycles take it as given.
@@ -55,6 +60,12 @@ class AffineCycleCVAE(CycleCVAE):
         first_gamma: Where it starts. It falls geometrically through the middle of training.
         tries: The first `fit` starts x -> y from the best of this many short descents on the
             marginal term, each from a random map. 0 keeps the layer's own random start.
+
+    Example:
+        >>> model = ck.models.AffineCycleCVAE(x_size=6, y_size=2, latent_size=3)
+        >>> model.build((None, 6))
+        >>> model.maps.w_x.shape, model.maps.v_x.shape
+        ((6, 2), (6, 3))
     """
 
     # Each part is nothing but its dense head.
@@ -105,16 +116,27 @@ class AffineCycleCVAE(CycleCVAE):
         )
         return AffineMaps(w_xz[:, : self.y_size], w_xz[:, self.y_size :], b_x, w_y, b_y, w_z, b_z)
 
-    def _before_fit(self, batches: Any) -> None:
-        if not self.tries or self.steps_taken:
-            return
+    @property
+    def warm_up(self) -> float:
+        return _GAMMA_FALLS[1]
+
+    @override
+    def _keras_inputs(
+        self, given: Mapping[str, Any], size: int | None, training: bool
+    ) -> dict[str, Any]:
+        inputs = super()._keras_inputs(given, size, training)
+        if training and self.tries and not (self.steps_taken or as_number(self.progress)):
+            self._start_from_best_match(inputs["x"])
+        return inputs
+
+    def _start_from_best_match(self, batches: Any) -> None:
         seen = []
         for batch in batches:
             if not self.built:
-                with self.replica_scope():
-                    self.build(batch[0].shape)
+                with self.engine.scope():
+                    self.build((None, self.x_size))
             seen.append([ops.convert_to_numpy(side) for side in self._scaled_batch(batch)])
-            if len(seen) * len(batch[0]) >= _SEARCH_ROWS:
+            if len(seen) * len(seen[0][0]) >= _SEARCH_ROWS:
                 break
         x, y = (np.concatenate(side)[:_SEARCH_ROWS] for side in zip(*seen, strict=True))
         match = best_affine_match(x, y, self.tries, self.seed)
@@ -122,7 +144,9 @@ class AffineCycleCVAE(CycleCVAE):
 
     def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
         x, y = self._scaled_batch(data)
-        fall = Schedule([(0.3, math.log(self.first_gamma)), (0.85, math.log(self.gamma))])
+        fall = Schedule(
+            list(zip(_GAMMA_FALLS, np.log([self.first_gamma, self.gamma]), strict=True))
+        )
         gamma = ops.exp(value_at(fall, self.progress if training else 1.0))
         predicted, posterior = self.y_given_x.mean(x), self.encoder(x)
         w_x, v_x = ops.split(self.decoder.head.kernel, [self.y_size])

@@ -1,25 +1,45 @@
 """The denoising autoencoder, with a learned corruption q(z|x)."""
 
-from keras import ops
+from typing import Any, override
 
-from cyclekeras.backend import Seed, Tensor, register
-from cyclekeras.conditionals.protocol import ConditionalFunction
-from cyclekeras.cygen.objectives.likelihood import decoded_log_probs
-from cyclekeras.cygen.prior_free import PriorFree
+from cyclekeras.backend import register
+from cyclekeras.conditionals.base import Conditional
+from cyclekeras.cygen.base import PRETRAINING, LatentModel
+from cyclekeras.cygen.terms import (
+    Batch,
+    Terms,
+    dae_terms,
+)
 from cyclekeras.samplers import Sampler
 
 
 @register
-class DAE(PriorFree):
+class DAE(LatentModel):
     """-log p(x|z) alone. Nothing stops q(z|x) from shrinking to a point, and it does.
 
-    See `PriorFree`, `VAE` and `LatentModel` for the arguments.
+    A baseline of the CyGen paper. See `LatentModel` for the arguments.
+
+    Example:
+        >>> x, _ = ck.data.pinwheel(16)
+        >>> encoder, decoder = ck.layers.Gaussian(units=2), ck.layers.Gaussian(units=2, scale=0.1)
+        >>> model = ck.models.DAE(encoder, decoder)
+        >>> model.compile("adam", run_eagerly=True)
+        >>> sorted(model.fit(x, batch_size=8, verbose=0).history)
+        ['kl', 'loss', 'reconstruction']
     """
 
-    default_sampler = Sampler("gibbs", steps=10)
+    term_names = ("reconstruction", "kl")
+    default_sampler = Sampler("gibbs", steps=2)
 
-    def prior_free_terms(
-        self, decoder: ConditionalFunction, encoder: ConditionalFunction, x: Tensor, seed: Seed
-    ) -> dict[str, Tensor]:
-        z = encoder(x).sample(self.draws, seed=seed)
-        return {"reconstruction": -ops.mean(decoded_log_probs(decoder, x, z), axis=0)}
+    def __init__(
+        self,
+        encoder: Conditional,
+        decoder: Conditional,
+        pretraining: float = PRETRAINING,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(encoder, decoder, pretraining=pretraining, **kwargs)
+
+    @override
+    def own_terms(self, batch: Batch) -> Terms:
+        return dae_terms(batch, self.draws)

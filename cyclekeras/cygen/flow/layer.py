@@ -31,7 +31,15 @@ class SylvesterFlow(Conditional):
         units: The size of z.
         steps: How many steps follow the Gaussian.
         reflections: How many Householder reflections make up each Q.
+
+    Example:
+        >>> flow = ck.layers.SylvesterFlow(units=2, steps=1)
+        >>> x = keras.Input((3,))
+        >>> keras.Model(x, flow.centre(x)).output_shape
+        (None, 2)
     """
+
+    lacks = ("mean", "mode")
 
     def __init__(
         self,

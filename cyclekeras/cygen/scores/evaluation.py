@@ -56,11 +56,11 @@ def score_codes(model: LatentModel, train: Array, held_out: Array, seed: int = 0
 def diagnose(model: LatentModel, held_out: Array, seed: int = 0) -> dict[str, Any]:
     """How compatible the conditionals are, and how many dimensions of z depend on x."""
     rows = held_out.take(np.random.default_rng(seed).permutation(len(held_out))[:_DIAGNOSED_ROWS])
-    batch, labels = model.as_batch(rows.values, rows.labels)
+    scaled, labels = model.scaled_rows(rows.values, rows.labels)
     decoder, encoder = model.conditionals(labels)
     # In one batch, since the decoder is tied to these labels.
-    report = compatibility_report(encoder, decoder, batch["scaled"], 2, seed, len(rows))
-    active = active_dimensions(encoder, batch["scaled"], seed=seed)
+    report = compatibility_report(encoder, decoder, scaled, 2, seed, len(rows))
+    active = active_dimensions(encoder, scaled, seed=seed)
     return {"compatibility": dataclasses.asdict(report), "active_dimensions": active.count}
 
 

@@ -7,14 +7,21 @@ import keras
 
 from cyclekeras.backend import register
 from cyclekeras.errors import InputError
-from cyclekeras.graph_text.corpus import Graph, as_graph
+from cyclekeras.graph_text.corpus import Graph
+from cyclekeras.graph_text.fitting import check_predict_options
+from cyclekeras.graph_text.inputs import as_graphs
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.tokens import spell_entities, spell_relations
 
 
 @register
 class RuleBased(keras.Model):
-    """Writes each triple's words in order, joined by "and" (Schmitt et al. 2020)."""
+    """Writes each triple's words in order, joined by "and" (Schmitt et al. 2020).
+
+    Example:
+        >>> ck.models.RuleBased().predict([[("MS_Ada", "homePort", "Oslo")]])
+        ['MS Ada home port Oslo']
+    """
 
     def __init__(self, name: str = "rule_based", **kwargs: Any) -> None:
         super().__init__(name=name, **kwargs)
@@ -26,9 +33,17 @@ class RuleBased(keras.Model):
         """As `GraphText.verbalize`, but there is only one way to write a graph."""
         return [[text] * variations for text in self.predict(graphs)]
 
-    def predict(self, x: Sequence[Any], **_: Any) -> list[str]:
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> list[str]:
         """The text for each graph."""
-        return [_write(as_graph(graph)) for graph in x]
+        check_predict_options(args, kwargs)
+        return [*map(_write, as_graphs(x))]
+
+    predict_on_batch = predict
+
+    def fit(self, *args: Any, **kwargs: Any) -> None:
+        raise InputError("RuleBased learns nothing and has no loss; score its texts instead")
+
+    evaluate = train_on_batch = test_on_batch = fit
 
     def export(self, *args: Any, **kwargs: Any) -> None:
         raise InputError("RuleBased is a baseline for comparison, and cannot be exported")

@@ -9,10 +9,14 @@ import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Seed, Shape, Tensor, as_pipeline, compiled, register
+from cyclekeras.backend import Seed, Shape, Tensor, register
+from cyclekeras.backend.config import default
 from cyclekeras.errors import InputError
+from cyclekeras.graph_text import fitting
 from cyclekeras.graph_text.baselines import serial_graphs
-from cyclekeras.graph_text.corpus import Triple, as_graph, as_text
+from cyclekeras.graph_text.corpus import Triple
+from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections, as_graphs, as_texts
+from cyclekeras.graph_text.model import BEAMS, GraphText
 from cyclekeras.graph_text.preprocessing.bucketing import (
     encode_graphs,
     encode_texts,
@@ -25,7 +29,6 @@ from cyclekeras.graph_text.preprocessing.encoded_corpus import (
     LENGTH_STEP,
     EncodedCorpus,
     draw_apart,
-    epoch_steps,
 )
 from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import trim
@@ -38,8 +41,8 @@ from cyclekeras.training.schedule import Schedule, value_at
 
 TEXT, GRAPH = 1.0, -1.0
 
-_BEAMS = 5
-_NAME_DROPOUT = 0.25
+_WIDTH = 128
+_NAME_DROPOUT = default(GraphText, "name_dropout")
 _BACK_TRANSLATION_WEIGHT = Schedule([(0.1, 0), (0.2, 1)])
 
 
@@ -49,6 +52,11 @@ class UMT(Model):
 
     One encoder and one decoder serve both languages; the decoder's z says which to write. The
     terms are `denoising` and `back_translation`, per token. `UMT.for_corpus` makes one.
+
+    Example:
+        >>> texts, graphs = ck.data.unpair(ck.data.toy_corpus(20))
+        >>> ck.models.UMT.for_corpus(texts, graphs, width=8).term_names
+        ('denoising', 'back_translation')
     """
 
     derived_arguments = ("vocabulary",)
@@ -56,7 +64,7 @@ class UMT(Model):
     term_names = ("denoising", "back_translation")
 
     def __init__(
-        self, vocabulary: Vocabulary | Mapping[str, Any], width: int = 128, **kwargs: Any
+        self, vocabulary: Vocabulary | Mapping[str, Any], width: int = _WIDTH, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         known = Vocabulary(**vocabulary) if isinstance(vocabulary, Mapping) else vocabulary
@@ -68,22 +76,15 @@ class UMT(Model):
         policy = self.dtype_policy
         self.encoder = TextEncoder(known.size, width, 1, dtype=policy)
         self.decoder = TextDecoder(FIRST_WORD + known.spoken, width, 1, 4, room, dtype=policy)
-        self._translate = compiled(
-            lambda source, language: (
-                self.distribution(source, language).search(_BEAMS).tokens[:, 0]
-            ),
-            self,
-            varying=True,
-        )
         self.build(None)
 
     @classmethod
     def for_corpus(
-        cls, texts: Sequence[Any], graphs: Sequence[Any], seed: int = 0, width: int = 128
+        cls, texts: Sequence[Any], graphs: Sequence[Any], seed: int = 0, width: int = _WIDTH
     ) -> "UMT":
         """A compiled model whose vocabulary comes from two unpaired collections."""
         keras.utils.set_random_seed(seed)
-        vocabulary = build_vocabulary([*map(as_text, texts)], [*map(as_graph, graphs)])
+        vocabulary = build_vocabulary(as_texts(texts), as_graphs(graphs))
         model = cls(
             serial_graphs.for_serial_graphs(vocabulary),
             width,
@@ -99,7 +100,12 @@ class UMT(Model):
         return super().get_config() | {"vocabulary": dataclasses.asdict(self.vocabulary)}
 
     def build(self, shape: Shape) -> None:
-        """The layers have their weights from the start."""
+        for layer in self.layers:
+            layer.build(shape)
+
+    @property
+    def warm_up(self) -> float:
+        return _BACK_TRANSLATION_WEIGHT.points[-1][0]
 
     @property
     def parts(self) -> Mapping[str, Any]:
@@ -118,10 +124,8 @@ class UMT(Model):
         length = ops.mean(ops.sum(ops.cast(tokens != 0, "float32"), axis=1))
 
         def nll(source: Tensor) -> Tensor:
-            wordings = self.distribution(
-                {"tokens": source, "entity_words": names}, language, training
-            )
-            return -wordings.log_prob(target) / length
+            texts = self.distribution({"tokens": source, "entity_words": names}, language, training)
+            return -texts.log_prob(target) / length
 
         translated = self.distribution({"tokens": tokens, "entity_words": names}, -language).mode()
         if not self.jit_compile:
@@ -147,12 +151,16 @@ class UMT(Model):
         return self.decoder(joined | {"due": named}, z=z)
 
     def batches(
-        self, texts: Sequence[Any], graphs: Sequence[Any], batch_size: int = 32, seed: int = 0
+        self,
+        texts: Sequence[Any],
+        graphs: Sequence[Any],
+        batch_size: int = BATCH_SIZE,
+        seed: int = 0,
     ) -> Iterator[dict[str, np.ndarray]]:
         """Endless batches, of texts and of serialised graphs by turns."""
         corpora = (
-            EncodedCorpus.of_texts(self.preprocessor, [*map(as_text, texts)]),
-            EncodedCorpus.of_graphs(self.preprocessor, [*map(as_graph, graphs)]),
+            EncodedCorpus.of_texts(self.preprocessor, as_texts(texts)),
+            EncodedCorpus.of_graphs(self.preprocessor, as_graphs(graphs)),
         )
         rng = np.random.default_rng(seed)
         for text, graph in draw_apart([(corpus, batch_size) for corpus in corpora], seed):
@@ -164,13 +172,18 @@ class UMT(Model):
                     "language": np.array([language], "float32"),
                 }
 
-    def fit(self, x: Any, y: Any = None, batch_size: int | None = None, **kwargs: Any) -> Any:
+    def epoch_steps(self, data: Collections, batch_size: int | None) -> int:
+        """A step is one batch of one of the two languages."""
+        return 2 * data.epoch_steps(batch_size)
+
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
         """Train on texts `x` and graphs `y`, or on a pipeline of `batches`."""
-        if y is not None:
-            size, seed = batch_size or 32, (self.seed or 0) + self.steps_taken
-            kwargs = {"steps_per_epoch": 2 * epoch_steps(x, y, size), "shuffle": False} | kwargs
-            x = as_pipeline(self.batches(x, y, size, seed), varying=True)
-        return super().fit(x, **kwargs)
+        return super().fit(**fitting.fit_options(self, args, kwargs))
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+        return super().evaluate(**fitting.evaluate_options(self, args, kwargs))
+
+    _as_batch = fitting.one_batch
 
     def verbalize(
         self, graphs: Sequence[Any], variations: int = 1, seed: int = 0, distinct: bool = True
@@ -178,9 +191,10 @@ class UMT(Model):
         """As `GraphText.verbalize`, but every variation is the best text."""
         return [[text] * variations for text in self.predict(graphs)]
 
-    def predict(self, x: Sequence[Any], **_: Any) -> list[str]:
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> list[str]:
         """The best text for each graph."""
-        graphs = [*map(as_graph, x)]
+        fitting.check_predict_options(args, kwargs)
+        graphs = as_graphs(x)
         texts: dict[int, Any] = {}
         for chunk in size_buckets(graphs, graph_size):
             features, nodes = encode_graphs(self.preprocessor, [graphs[i] for i in chunk])
@@ -191,12 +205,12 @@ class UMT(Model):
             )
         return [texts[i][0] if graph else "" for i, graph in enumerate(graphs)]
 
+    predict_on_batch = predict
+
     def extract(self, texts: Sequence[Any]) -> list[list[Triple]]:
         """As `GraphText.extract`. What is not a known relation between two entities is dropped."""
-        if isinstance(texts, str):
-            raise TypeError("`extract` takes a list of texts.")
         relations = serial_graphs.relations_by_words(self.preprocessor, self.vocabulary)
-        checked, found = [*map(as_text, texts)], {}
+        checked, found = as_texts(texts), {}
         for chunk in size_buckets(checked, text_size):
             features, entities = encode_texts(self.preprocessor, [checked[i] for i in chunk])
             rows = self._translated(features, GRAPH), entities.strings[entities.index]
@@ -208,6 +222,9 @@ class UMT(Model):
     def export(self, *args: Any, **kwargs: Any) -> None:
         raise InputError("UMT is a baseline for comparison, and cannot be exported")
 
+    def _translate(self, source: Features, language: Tensor) -> Tensor:
+        return self.distribution(source, language).search(BEAMS).tokens[:, 0]
+
     def _translated(self, source: Features, language: float) -> np.ndarray:
         source = {name: source[name] for name in ("tokens", "entity_words")}
-        return ops.convert_to_numpy(self._translate(source, np.float32(language)))
+        return ops.convert_to_numpy(self.traced("_translate")(source, np.float32(language)))

@@ -7,6 +7,7 @@ from keras import ops
 
 from cyclekeras.backend import Configurable, Shape, Tensor
 
+HEADS = 4
 MASKED = -3e4
 """A logit that a softmax ignores, and that float16 can hold."""
 
@@ -20,6 +21,14 @@ class Network(Configurable, keras.Layer):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.built = True
+
+    def build(self, shape: Shape) -> None:
+        """The weights are there already. Keras notes the call, and `summary` shows a shape."""
+
+    @property
+    def output_shape(self) -> Shape:
+        """Of its main result, for `summary`."""
+        return None, None, self.width
 
     def linear(self, inputs: int, outputs: int, bias: Any = "zeros") -> "Linear":
         """A dense sublayer."""

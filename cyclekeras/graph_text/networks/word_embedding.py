@@ -11,7 +11,12 @@ from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 
 @register
 class WordEmbedding(Network):
-    """Embeds word ids, of any shape, with 0 for padding."""
+    """Embeds word ids, of any shape, with 0 for padding.
+
+    Example:
+        >>> tuple(ck.layers.WordEmbedding(words=20, width=8)(np.array([[11, 12, 0]])).shape)
+        (1, 3, 8)
+    """
 
     def __init__(self, words: int, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -1,30 +1,38 @@
-"""Learns a vocabulary by counting the words, relations and names of two collections."""
+"""Builds a vocabulary by counting the words, relations and names of two collections."""
 
 import dataclasses
-import statistics
+import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import Graph, Text, entities_of
 from cyclekeras.graph_text.files.shards import parts
-from cyclekeras.graph_text.preprocessing.encoded_corpus import NO_USABLE_TEXT, usable_texts
+from cyclekeras.graph_text.preprocessing.encoded_corpus import (
+    count_stated,
+    count_usable,
+    usable_texts,
+)
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps, Strings
 from cyclekeras.graph_text.preprocessing.tokens import spell_entities, spell_relations, tokenize
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_WORD, Vocabulary, by_frequency
 
+_FEWEST_ROWS = 2
+"""A word gets an id only if this many texts, or graphs, hold it: a one-off value is not learnt."""
 
-def build_vocabulary(texts: Iterable[Text], graphs: Iterable[Graph], least: int = 2) -> Vocabulary:
-    """Count each collection on its own, in a few passes. A word needs `least` uses to get an id."""
+
+def build_vocabulary(
+    texts: Iterable[Text], graphs: Iterable[Graph], aloud: bool = False
+) -> Vocabulary:
+    """Count each collection on its own, in a few passes. `aloud` tells of unusable rows."""
     str_ops = StringOps()
     relations = Counter(relation for graph in graphs for _, relation, _ in graph)
     entities = Counter(name for graph in graphs for s, _, o in graph for name in (s, o))
-    listed = Counter(name for text in texts for name in text.entities)
-    if not relations:
-        raise InputError("no graph has a triple")
+    sizes = Counter(len(graph) + len(entities_of(graph)) for graph in graphs)
+    stated = sizes.total() - sizes[0]
+    count_stated(stated, sizes.total(), aloud)
     everything = count_text_words(texts)
     relation_names = by_frequency(relations)
     draft = Vocabulary(
@@ -34,23 +42,28 @@ def build_vocabulary(texts: Iterable[Text], graphs: Iterable[Graph], least: int 
         [relations[name] for name in relation_names],
         by_frequency(entities),
     )
+
     # Words inside mentions are copied, never written, so they are not worth a place in the softmax.
     preprocessor, uses = Preprocessor(draft), np.zeros(draft.size, int)
-    usable = length = 0
+    total = usable = length = 0
     for part in parts(texts):
-        tokens = usable_texts(preprocessor, part).features["tokens"]
-        uses += np.bincount(tokens[tokens >= FIRST_WORD], minlength=draft.size)
-        usable, length = usable + len(tokens), length + int(np.count_nonzero(tokens))
-    if not usable:
-        raise InputError(NO_USABLE_TEXT)
-    spoken = by_frequency(Counter(dict(zip(draft.words, uses[FIRST_WORD:], strict=True))), least)
-    in_names: Counter[str] = Counter()
-    for names in parts((entities + listed).elements()):
-        in_names.update(_count_words(str_ops, spell_entities(str_ops, str_ops.strings(names))))
+        tokens = np.sort(usable_texts(preprocessor, part)["tokens"], axis=1)
+        once = (tokens >= FIRST_WORD) & (np.diff(tokens, axis=1, prepend=0) != 0)
+        uses += np.bincount(tokens[once], minlength=draft.size)
+        total, usable = total + len(part), usable + len(tokens)
+        length += int(np.count_nonzero(tokens))
+    count_usable(usable, total, aloud)
+    spoken = by_frequency(
+        Counter(dict(zip(draft.words, uses[FIRST_WORD:], strict=True))), _FEWEST_ROWS
+    )
+
+    in_graphs = _rows_with_word(map(entities_of, graphs))
+    in_names = by_frequency(
+        in_graphs | _rows_with_word(text.entities for text in texts), _FEWEST_ROWS
+    )
     in_relations = _count_words(str_ops, spell_relations(str_ops, str_ops.strings(relation_names)))
-    words = dict.fromkeys([*spoken, *by_frequency(in_relations), *by_frequency(in_names, least)])
-    nodes = statistics.fmean(len(graph) + len(entities_of(graph)) for graph in graphs if graph)
-    pace = length / usable / nodes
+    words = dict.fromkeys([*spoken, *by_frequency(in_relations), *in_names])
+    pace = length / usable / (sum(sizes.elements()) / stated)
     return dataclasses.replace(draft, words=list(words), spoken=len(spoken), tokens_per_node=pace)
 
 
@@ -59,6 +72,17 @@ def count_text_words(texts: Iterable[Text]) -> Counter[str]:
     str_ops, counts = StringOps(), Counter[str]()
     for part in parts(texts):
         counts.update(_count_words(str_ops, str_ops.strings([text.text for text in part])))
+    return counts
+
+
+def _rows_with_word(rows: Iterable[Sequence[str]]) -> Counter[str]:
+    """For each word, the number of rows that have it in one of their names."""
+    str_ops, counts = StringOps(), Counter[str]()
+    for part in parts(rows):
+        names = ["", *dict.fromkeys(itertools.chain(*part))]
+        tokens = tokenize(str_ops, spell_entities(str_ops, str_ops.strings(names)))
+        words = dict(zip(names, map(set, tokens.words[tokens.index]), strict=True))
+        counts.update(itertools.chain(*(set().union(*map(words.__getitem__, row)) for row in part)))
     return counts
 
 

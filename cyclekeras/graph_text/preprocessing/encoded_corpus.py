@@ -3,14 +3,13 @@
 import dataclasses
 import functools
 import itertools
-import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from cyclekeras.errors import InputError
-from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_pair
+from cyclekeras.errors import InputError, tell
+from cyclekeras.graph_text.corpus import Entry, Graph, Text
 from cyclekeras.graph_text.preprocessing.bucketing import (
     encode_all,
     encode_graphs,
@@ -27,10 +26,7 @@ LENGTH_STEP = 4
 
 _WINDOW_BATCHES = 50
 _PAIRS_PER_ROW = 25
-NO_USABLE_TEXT = (
-    "no text mentions two entities; list each text's entities, or use texts that name the "
-    "entities of the graphs"
-)
+_FEWEST_TEXTS = 32
 _TRIPLES = ("relations", "subjects", "objects")
 _SAME_SECOND_AXIS = [("entity_words", "entity_pieces"), (*_TRIPLES, "relation_words")]
 
@@ -42,35 +38,41 @@ class EncodedCorpus:
     features: Features
 
     @classmethod
-    def of_texts(cls, preprocessor: Preprocessor, texts: Sequence[Text]) -> "EncodedCorpus":
+    def of_texts(
+        cls, preprocessor: Preprocessor, texts: Sequence[Text], aloud: bool = True
+    ) -> Self:
         """Leaves out texts that mention fewer than two entities: they hold no triple to learn."""
-        if not (corpus := usable_texts(preprocessor, texts)):
-            raise InputError(NO_USABLE_TEXT)
+        corpus = cls(usable_texts(preprocessor, texts))
+        if aloud or not corpus:
+            count_usable(len(corpus), len(texts), aloud)
         return corpus._sorted_by("tokens")
 
     @classmethod
-    def of_graphs(cls, preprocessor: Preprocessor, graphs: Sequence[Graph]) -> "EncodedCorpus":
+    def of_graphs(
+        cls, preprocessor: Preprocessor, graphs: Sequence[Graph], aloud: bool = True
+    ) -> Self:
         """Leaves out empty graphs."""
-        if not any(graphs):
-            raise InputError("no graph has a triple")
+        count_stated(sum(map(bool, graphs)), len(graphs), aloud)
         features = encode_all(encode_graphs, preprocessor, [g for g in graphs if g], graph_size)
         return cls(features)._sorted_by("relations")
 
     @classmethod
-    def of_pairs(cls, preprocessor: Preprocessor, entries: Sequence[Entry]) -> "EncodedCorpus":
+    def of_pairs(cls, preprocessor: Preprocessor, entries: Sequence[Entry]) -> Self:
         """A row for each text of each entry. Leaves out empty graphs."""
         pairs = [(text, entry.graph) for entry in entries if entry.graph for text in entry.texts]
+        if left_out := sum(len(entry.texts) for entry in entries) - len(pairs):
+            tell(f"leaving out {left_out:,} pairs whose graph has no triple")
         features = encode_all(encode_pairs, preprocessor, pairs, lambda pair: graph_size(pair[1]))
         return cls(features)._sorted_by("tokens")
 
     def __len__(self) -> int:
         return len(self.features["entity_words"])
 
-    def rows(self, index: Any) -> "EncodedCorpus":
+    def rows(self, index: Any) -> Self:
         """A selection of rows."""
-        return EncodedCorpus({name: values[index] for name, values in self.features.items()})
+        return type(self)({name: values[index] for name, values in self.features.items()})
 
-    def trimmed(self) -> "EncodedCorpus":
+    def trimmed(self) -> Self:
         """Without the padding that no row needs."""
         features = dict(self.features)
         for first, *others in _SAME_SECOND_AXIS:
@@ -82,7 +84,7 @@ class EncodedCorpus:
             features[name] = trim(np, features[name], LENGTH_STEP)
         if "tags" in features:
             features["tags"] = features["tags"][:, : features["words"].shape[1]]
-        return EncodedCorpus(features)
+        return type(self)(features)
 
     def batches(self, size: int, rng: np.random.Generator, tight: bool) -> Iterator[Features]:
         """Endless full batches of rows of like size, in shuffled passes."""
@@ -95,17 +97,9 @@ class EncodedCorpus:
             for index in rng.permutation(window):
                 yield (self.rows(index).trimmed() if tight else self.rows(index)).features
 
-    def _sorted_by(self, name: str) -> "EncodedCorpus":
+    def _sorted_by(self, name: str) -> Self:
         entities = (self.features["entity_words"][:, :, 0] != 0).sum(axis=1)
         return self.rows(np.lexsort(((self.features[name] != 0).sum(axis=1), entities)))
-
-
-def epoch_steps(
-    texts: Sequence[Any], graphs: Sequence[Any], batch_size: int, pairs: Sequence[Any] = ()
-) -> int:
-    """The number of batches in a pass over the largest collection."""
-    paired = sum(len(as_pair(pair).texts) for pair in pairs)
-    return math.ceil(max(len(texts), len(graphs), paired) / batch_size)
 
 
 def pair_rows(pairs: EncodedCorpus, batch_size: int) -> int:
@@ -137,11 +131,34 @@ def draw_apart(
             yield tuple(next(stream[bucket]) for stream in streams)
 
 
-def usable_texts(preprocessor: Preprocessor, texts: Sequence[Text]) -> EncodedCorpus:
+def usable_texts(preprocessor: Preprocessor, texts: Sequence[Text]) -> Features:
     """Those that mention two entities or more. There may be none."""
     features = encode_all(
         functools.partial(encode_texts, training=True), preprocessor, texts, text_size
     )
     tokens = features["tokens"]
     first = tokens.min(axis=1, keepdims=True)
-    return EncodedCorpus(features).rows(((tokens < 0) & (tokens != first)).any(axis=1))
+    return EncodedCorpus(features).rows(((tokens < 0) & (tokens != first)).any(axis=1)).features
+
+
+def count_usable(usable: int, texts: int, aloud: bool) -> None:
+    """Say how many texts training leaves out, and refuse to learn from a handful of many."""
+    if not usable or usable < min(_FEWEST_TEXTS, texts / 2):
+        cause = f"only {usable} of {texts:,} texts mention" if usable else "no text mentions"
+        raise InputError(
+            f"{cause} two entities; list each text's entities, or use texts that name the entities "
+            "of the graphs"
+        )
+    if aloud and usable < texts:
+        tell(
+            f"training on {usable:,} of {texts:,} texts; {texts - usable:,} mention fewer than two "
+            "entities"
+        )
+
+
+def count_stated(stated: int, graphs: int, aloud: bool) -> None:
+    """The same for graphs, which are left out if they are empty."""
+    if not stated:
+        raise InputError("no graph has a triple")
+    if aloud and stated < graphs:
+        tell(f"training on {stated:,} of {graphs:,} graphs; {graphs - stated:,} have no triple")

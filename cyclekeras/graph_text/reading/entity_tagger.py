@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
-from cyclekeras.backend import Tensor, register
+from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register, tfd
 from cyclekeras.graph_text.networks.base import Network
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
 from cyclekeras.graph_text.preprocessing.gazetteer import TAGS
 from cyclekeras.graph_text.reading.text_encoder import BiLSTM
 
 
-class Tags(NamedTuple):
+class TagDistribution(NamedTuple):
     """For each word, independently: is it outside a name, the start of one, or further in?"""
 
     logits: Tensor
@@ -22,6 +22,10 @@ class Tags(NamedTuple):
         right = self.real[..., None] & (tags[..., None] == ops.arange(TAGS))
         return ops.sum(ops.where(right, ops.log_softmax(self.logits), 0.0), axis=(1, 2))
 
+    def sample(self, seed: Seed | None = None) -> Tensor:
+        """Tags drawn for each word on its own."""
+        return ops.where(self.real, tfd.Categorical(self.logits).sample(seed=as_seed(seed)), 0)
+
     def mode(self) -> Tensor:
         """The likeliest tags, (batch, length)."""
         return ops.where(self.real, ops.cast(ops.argmax(self.logits, axis=-1), "int32"), 0)
@@ -29,7 +33,13 @@ class Tags(NamedTuple):
 
 @register
 class EntityTagger(Network):
-    """A BiLSTM from word ids (batch, length), padded with 0, to `Tags`."""
+    """A BiLSTM from word ids (batch, length), padded with 0, to a `TagDistribution`.
+
+    Example:
+        >>> tags = ck.layers.EntityTagger(words=20, width=8)(np.array([[11, 12, 0]]))
+        >>> tuple(tags.mode().shape)
+        (1, 3)
+    """
 
     def __init__(self, words: int, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -39,7 +49,11 @@ class EntityTagger(Network):
         self.reader = BiLSTM(width, dtype=self.dtype_policy)
         self.scores = self.linear(width, TAGS)
 
-    def call(self, ids: Tensor, training: bool | None = None) -> Tags:
+    @property
+    def output_shape(self) -> Shape:
+        return None, None, TAGS
+
+    def call(self, ids: Tensor, training: bool | None = None) -> TagDistribution:
         vectors = self.embedding(ids)
         states = vectors + self.reader(vectors, ids != 0, training=training)
-        return Tags(ops.cast(self.scores(states), "float32"), ids != 0)
+        return TagDistribution(ops.cast(self.scores(states), "float32"), ids != 0)

@@ -8,7 +8,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Tensor, register
+from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register
+from cyclekeras.backend.noise import uniform_like
 from cyclekeras.graph_text.networks.base import MASKED, Network
 from cyclekeras.graph_text.preprocessing.preprocessor import Features, pointer
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
@@ -17,7 +18,7 @@ from cyclekeras.graph_text.reading.text_encoder import TextEncoder
 _FAR_FETCHED = -4.0  # As a logit: a chance of 2%.
 
 
-class Triples(NamedTuple):
+class GraphDistribution(NamedTuple):
     """Independent yes or no for each relation on each ordered pair of different entities.
 
     Attributes:
@@ -42,6 +43,11 @@ class Triples(NamedTuple):
         counts = (graph["relations"] >= FIRST_RELATION) & ops.take(self.pairs, pair)
         all_no = ops.where(self.pairs, ops.sum(ops.softplus(self.logits), axis=-1), 0.0)
         return ops.sum(ops.where(counts, change, 0.0), axis=1) - ops.sum(all_no, axis=(1, 2))
+
+    def sample(self, seed: Seed | None = None) -> Features:
+        """A graph in which each triple is drawn on its own, with room for a triple a pair."""
+        chance = uniform_like(self.logits, as_seed(seed))
+        return self._replace(logits=self.logits - ops.log(chance / (1 - chance))).mode(least=0.5)
 
     def mode(
         self, limit: Tensor | int | None = None, least: float = 0.0, twice: Tensor | None = None
@@ -79,10 +85,22 @@ class Triples(NamedTuple):
 class RelationClassifier(Network):
     """Pools each entity's mentions from a `TextEncoder`, and classifies ordered pairs of them.
 
-    Maps a batch of text features to `Triples`. A pair may have several relations.
+    Maps a batch of text features to a `GraphDistribution`. A pair may have several relations:
+
+        p(relation | subject, object) = sigmoid(W relu(s + o + s * o)),
+
+    with s and o linear in the two entities. It is the text-to-graph side of Guo et al. (section 9
+    of the supplement).
 
     Args:
         relation_weights: One for each relation: how much its true triples count in training.
+
+    Example:
+        >>> text = {"tokens": [[-1, 11, -2, 1]], "entity_words": [[[12], [13]]]}
+        >>> text = {name: np.array(ids, "int32") for name, ids in text.items()}
+        >>> encoder = ck.layers.TextEncoder(words=20, width=8, depth=1)
+        >>> tuple(ck.layers.RelationClassifier(encoder, [1.0] * 5)(text).logits.shape)
+        (1, 2, 2, 5)
     """
 
     def __init__(
@@ -98,7 +116,11 @@ class RelationClassifier(Network):
         start = keras.initializers.Constant(-np.log(4 * len(relation_weights)))
         self.scores = self.linear(width, len(relation_weights), start)
 
-    def call(self, text: Features, training: bool | None = None) -> Triples:
+    @property
+    def output_shape(self) -> Shape:
+        return None, None, None, len(self.relation_weights)
+
+    def call(self, text: Features, training: bool | None = None) -> GraphDistribution:
         read = self.encoder(text, training=training)
         number = ops.arange(ops.shape(text["entity_words"])[1])
         mentions = pointer(text["tokens"])[:, None, :] == number[:, None]
@@ -109,4 +131,4 @@ class RelationClassifier(Network):
         real = text["entity_words"][:, :, 0] != 0
         pairs = real[:, :, None] & real[:, None, :] & (number[:, None] != number)
         weights = ops.convert_to_tensor(np.array(self.relation_weights, "float32"))
-        return Triples(ops.cast(logits, "float32"), pairs, weights)
+        return GraphDistribution(ops.cast(logits, "float32"), pairs, weights)

@@ -16,6 +16,11 @@ class BiLSTM(Network):
     """A bidirectional LSTM from (batch, length, width) to the same shape, half from each side.
 
     `real` (batch, length) marks the positions before the padding, which never affects them.
+
+    Example:
+        >>> states = ck.layers.BiLSTM(8)(np.ones((1, 3, 8), "float32"), np.ones((1, 3), bool))
+        >>> tuple(states.shape)
+        (1, 3, 8)
     """
 
     def __init__(self, width: int, **kwargs: Any) -> None:
@@ -45,6 +50,12 @@ class TextEncoder(Network):
 
     Returns `tokens` (batch, length, width), `names` (batch, entities, width), from the entities'
     words alone, and `summary` (batch, width), the mean over the tokens.
+
+    Example:
+        >>> text = {"tokens": [[-1, 11, -2, 1]], "entity_words": [[[12], [13]]]}
+        >>> text = {name: np.array(ids, "int32") for name, ids in text.items()}
+        >>> tuple(ck.layers.TextEncoder(words=20, width=8, depth=1)(text)["names"].shape)
+        (1, 2, 8)
     """
 
     def __init__(self, words: int, width: int, depth: int = 2, **kwargs: Any) -> None:

@@ -11,6 +11,7 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, register
 from cyclekeras.conditionals.cycle import Fork
+from cyclekeras.graph_text.cycles import Cycles
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preprocessing.preprocessor import Features
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
@@ -20,6 +21,31 @@ from cyclekeras.graph_text.t5.tokenizer import Pieces
 from cyclekeras.graph_text.token_ops import replace_phrases
 
 _ROWS_PER_DECODED_GRAPH = 4
+
+
+class T5Cycles(Cycles):
+    """The loss terms where the writer's tokens are subwords, and the readers' are words."""
+
+    def _decoder_targets(
+        self, text: Features, graph: Features, seed: Seed, training: bool
+    ) -> tuple[Tensor, Features]:
+        graph = graph | {"entity_pieces": text["entity_pieces"]}
+        if "source" not in graph:
+            relations = ops.take(
+                self.model.preprocessor.relation_pieces(), graph["relations"], axis=0
+            )
+            graph |= {k: self._tight(row) for k, row in serialise(ops, graph, relations).items()}
+        return text["pieces"], graph
+
+    def _as_words(self, tokens: Tensor) -> Tensor:
+        spellings = self.model.preprocessor.word_pieces()
+        ids = np.arange(len(spellings), dtype="int32") + FIRST_WORD
+        others = ops.where(tokens > END, FIRST_SHAPE, tokens)
+        return replace_phrases(tokens, spellings[None], ids, others)
+
+    def _y_cycle(self, graph: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
+        some = keras.tree.map_structure(lambda x: x[::_ROWS_PER_DECODED_GRAPH], graph)
+        return super()._y_cycle(some, seed, training)
 
 
 @register
@@ -37,6 +63,7 @@ class T5GraphText(GraphText):
     preprocessor: SubwordPreprocessor
     # Every graph of a batch pays for the cache and the steps of the largest.
     written_together = 12
+    cycles = T5Cycles
 
     def __init__(
         self,
@@ -59,22 +86,3 @@ class T5GraphText(GraphText):
         encoded = self.decoder.encode(graph)
         prior = None if self.prior is None else self.prior(encoded["nodes"][:, -1])
         return Fork(functools.partial(self.decoder.distribution, encoded), prior)
-
-    def _decoder_targets(
-        self, text: Features, graph: Features, seed: Seed, training: bool
-    ) -> tuple[Tensor, Features]:
-        graph = graph | {"entity_pieces": text["entity_pieces"]}
-        if "source" not in graph:
-            relations = ops.take(self.preprocessor.relation_pieces(), graph["relations"], axis=0)
-            graph |= {k: self._tight(row) for k, row in serialise(ops, graph, relations).items()}
-        return text["pieces"], graph
-
-    def _as_words(self, tokens: Tensor) -> Tensor:
-        spellings = self.preprocessor.word_pieces()
-        ids = np.arange(len(spellings), dtype="int32") + FIRST_WORD
-        others = ops.where(tokens > END, FIRST_SHAPE, tokens)
-        return replace_phrases(tokens, spellings[None], ids, others)
-
-    def _y_cycle(self, graph: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
-        some = keras.tree.map_structure(lambda x: x[::_ROWS_PER_DECODED_GRAPH], graph)
-        return super()._y_cycle(some, seed, training)

@@ -5,7 +5,7 @@ from typing import Any
 from keras import ops
 
 from cyclekeras.backend import Tensor, register
-from cyclekeras.graph_text.networks.base import MASKED, Network, attend, split_heads
+from cyclekeras.graph_text.networks.base import HEADS, MASKED, Network, attend, split_heads
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
 from cyclekeras.graph_text.preprocessing.preprocessor import Features
 from cyclekeras.graph_text.preprocessing.vocabulary import UNKNOWN_RELATION
@@ -16,9 +16,14 @@ class GraphAttention(Network):
     """Each node (batch, nodes, width) attends to its neighbours, then passes a feed-forward net.
 
     `adjacency` (batch, nodes, nodes) is true where the row's node listens to the column's.
+
+    Example:
+        >>> nodes, adjacency = np.ones((1, 3, 8), "float32"), np.eye(3, dtype=bool)[None]
+        >>> tuple(ck.layers.GraphAttention(8)(nodes, adjacency).shape)
+        (1, 3, 8)
     """
 
-    def __init__(self, width: int, heads: int = 4, expansion: int = 4, **kwargs: Any) -> None:
+    def __init__(self, width: int, heads: int = HEADS, expansion: int = 4, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.width = width
         self.heads = heads
@@ -45,6 +50,7 @@ class GraphAttention(Network):
 class GraphEncoder(Network):
     """Encodes a batch of graph features (see `preprocessing.preprocessor`).
 
+    It is the graph attention of Guo et al. (section 9 of the supplement).
     The nodes are the entities, then each triple's relation, then each one's inverse, and last a
     root joined to the entities. Entities are known by their words alone. A relation is its words
     plus a vector of its own that starts at zero, so a new relation looks like a rare one.
@@ -55,6 +61,14 @@ class GraphEncoder(Network):
     - `due` (batch, copyable): the entities and the unknown relations, which a text has to name.
       The copyable nodes are the entities and the relations.
     - `targets` (batch, nodes): the entity that each node is, or points to; else -1.
+
+    Example:
+        >>> graph = {"entity_words": [[[12], [13]]], "relation_words": [[[11]]]}
+        >>> graph |= {"subjects": [[0]], "relations": [[2]], "objects": [[1]]}
+        >>> graph = {name: np.array(ids, "int32") for name, ids in graph.items()}
+        >>> encoded = ck.layers.GraphEncoder(words=20, relations=3, width=8)(graph)
+        >>> tuple(encoded["nodes"].shape)  # Two entities, a relation, its inverse and the root.
+        (1, 5, 8)
     """
 
     _attention = GraphAttention
@@ -65,7 +79,7 @@ class GraphEncoder(Network):
         relations: int,
         width: int,
         depth: int = 2,
-        heads: int = 4,
+        heads: int = HEADS,
         expansion: int = 4,
         **kwargs: Any,
     ) -> None:

@@ -4,9 +4,9 @@ from typing import Any
 
 from keras import ops
 
-from cyclekeras.backend import Seed, Tensor, as_seed, register
+from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register
 from cyclekeras.decoding import IMPOSSIBLE, Hypotheses, search
-from cyclekeras.graph_text.networks.base import MASKED, Network, attend, split_heads
+from cyclekeras.graph_text.networks.base import HEADS, MASKED, Network, attend, split_heads
 from cyclekeras.graph_text.networks.lstm import (
     add_recurrent_kernel,
     forget_bias,
@@ -25,6 +25,8 @@ _COUNTED = 4
 class TextDecoder(Network):
     """An LSTM that attends to a graph's nodes, and writes a word or copies a whole name.
 
+        p(text | graph, z) = product over t of softmax(words and nodes | tokens before t, graph, z)
+
     `decoder(encoded, z)`, for a `GraphEncoder`'s output, is a `TextDistribution`. z and the
     root enter at every step, and so does what is still to be mentioned. Attention reads the LSTM's
     state but does not feed it, so that training attends for all steps at once.
@@ -33,6 +35,15 @@ class TextDecoder(Network):
         words: The number of word ids that it can write.
         latent: The size of z. With 0 there is none.
         words_per_node: A text ends after this many tokens for each entity and triple.
+
+    Example:
+        >>> graph = {"entity_words": [[[12], [13]]], "relation_words": [[[11]]]}
+        >>> graph |= {"subjects": [[0]], "relations": [[2]], "objects": [[1]]}
+        >>> graph = {name: np.array(ids, "int32") for name, ids in graph.items()}
+        >>> encoded = ck.layers.GraphEncoder(words=20, relations=3, width=8)(graph)
+        >>> tokens = ck.layers.TextDecoder(words=20, width=8)(encoded).mode()
+        >>> {-1, -2} <= set(np.ravel(tokens))  # It copies both names.
+        True
     """
 
     def __init__(
@@ -40,7 +51,7 @@ class TextDecoder(Network):
         words: int,
         width: int,
         latent: int = 0,
-        heads: int = 4,
+        heads: int = HEADS,
         words_per_node: int = 8,
         **kwargs: Any,
     ) -> None:
@@ -61,6 +72,10 @@ class TextDecoder(Network):
         self.mix = self.linear(width, width)
         self.word_scores = self.linear(width, words)
         self.copy_scores = self.linear(width, 2)
+
+    @property
+    def output_shape(self) -> Shape:
+        return None, None, self.words
 
     def call(self, encoded: dict[str, Tensor], z: Tensor | None = None) -> "TextDistribution":
         return TextDistribution(self, encoded, z)

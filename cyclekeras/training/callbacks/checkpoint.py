@@ -12,7 +12,8 @@ from typing import Any
 import keras
 
 from cyclekeras.backend import DataPosition
-from cyclekeras.errors import DivergenceError, InputError
+from cyclekeras.errors import DivergenceError, InputError, tell
+from cyclekeras.io import ownership
 from cyclekeras.training import storage
 from cyclekeras.training.callbacks.interruption import Interruption
 from cyclekeras.training.callbacks.pace import Pace
@@ -43,7 +44,7 @@ class CheckpointFiles:
                 return str(path.resolve())
             aside = path.replace(path.with_suffix(".damaged"))
             then = "going back to the one before" if self.exist() else "starting from the beginning"
-            storage.tell(f"{path} is damaged and is now called {aside.name}; {then}")
+            tell(f"{path} is damaged and is now called {aside.name}; {then}")
         return None
 
     def remove(self) -> None:
@@ -112,7 +113,7 @@ class Saver(keras.callbacks.Callback):
         assert self._interruption is not None
         if self._workers.any(self._interruption.received is not None):
             if self._save(batch):
-                storage.tell(f"saved {self.files.newest}; the same command goes on from there")
+                tell(f"saved {self.files.newest}; the same command goes on from there")
             self._workers.any(True)  # A worker that left now could take the chief down mid-save.
             self._interruption.stop()
 
@@ -126,7 +127,7 @@ class Saver(keras.callbacks.Callback):
                 self.files.save(self.model)
         except OSError as error:
             left = "the one before still stands" if self.files.exist() else "there is none yet"
-            storage.tell(f"could not write a checkpoint ({error}); {left}")
+            tell(f"could not write a checkpoint ({error}); {left}")
             return False
         finally:
             self._rest(time.monotonic() - began)
@@ -140,15 +141,22 @@ class Saver(keras.callbacks.Callback):
 class Checkpoint(Saver):
     """Makes a `fit` that was stopped, in whatever way, go on from its last checkpoint.
 
-    A checkpoint holds the weights, the optimizer, the seeds, the schedules' progress and the place
-    in the data. It is written atomically from time to time, on Ctrl-C and SIGTERM, and when the
-    loss diverges. Run the same program again to resume; if it begins with
+    A checkpoint holds the weights, the optimizer, the seeds, the schedules' progress and the
+    position in the data. It is written atomically from time to time, on Ctrl-C and SIGTERM, and if
+    the loss diverges. Run the same program again to resume; if it begins with
     `keras.utils.set_random_seed`, it ends with the weights of an unbroken run. The checkpoints are
     deleted when `fit` completes.
 
     Args:
         folder: For this one call of `fit`. It is locked against other processes.
         seconds: The time between saves. By default 50 times what a save takes, and at least 5 s.
+
+    Example:
+        >>> model = ck.models.VAE(ck.layers.Gaussian(units=1), ck.layers.Gaussian(units=2))
+        >>> model.compile("adam", run_eagerly=True)
+        >>> saving = ck.training.Checkpoint("checkpoints")
+        >>> model.fit(ck.data.pinwheel(8)[0], epochs=2, callbacks=[saving], verbose=0).epoch
+        [0, 1]
     """
 
     def __init__(self, folder: str | os.PathLike[str], seconds: float | None = None) -> None:
@@ -166,7 +174,7 @@ class Checkpoint(Saver):
         model = self.model
         if (path := self._workers.ask_chief(self._claim)) is None:
             return
-        with model.replica_scope(), zipfile.ZipFile(require_shared(path)) as archive:
+        with model.engine.scope(), zipfile.ZipFile(require_shared(path)) as archive:
             saved = json.loads(archive.read("config.json"))
             storage.pop_format(saved["config"])
             if not model.built:
@@ -174,18 +182,21 @@ class Checkpoint(Saver):
             if not model.optimizer.built:
                 model.optimizer.build(model.trainable_variables)
         model.load_weights(path)
-        place, epoch_steps = model.skip_to(model.position)
-        self._pace.resume(epoch_steps, keep_rate=place == model.position)
-        self._epoch, self._next = place.epoch, place.batch
-        storage.tell(f"resuming from {path} at epoch {place.epoch + 1}, batch {place.batch + 1}")
+        position, epoch_steps = model.seeker.skip_to(model.position)
+        self._pace.resume(epoch_steps, keep_rate=position == model.position)
+        self._epoch, self._next = position.epoch, position.batch
+        tell(f"resuming from {path} at epoch {position.epoch + 1}, batch {position.batch + 1}")
 
     def _claim(self) -> str | None:
         self._held.callback(storage.lock_folder(self.folder).release)
         plan = {"model": type(self.model).__name__}
         plan |= {name: self.params[name] for name in ("epochs", "steps")}
+        earlier = ownership.read_mark(self._plan_path)
+        if self._plan_path.exists() and earlier.keys() != plan.keys():
+            raise InputError("is not ours; give Checkpoint a folder of its own", self._plan_path)
         if not self.files.exist():
             storage.write_text(self._plan_path, json.dumps(plan))
-        elif not self._plan_path.is_file() or json.loads(self._plan_path.read_bytes()) != plan:
+        elif earlier != plan:
             raise InputError(
                 "holds the checkpoint of a fit with another model or length; repeat that fit, or "
                 "choose another folder",

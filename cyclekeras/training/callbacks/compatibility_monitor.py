@@ -25,6 +25,14 @@ class CompatibilityMonitor(keras.callbacks.Callback):
 
     Attributes:
         reports: The whole report of each epoch so far.
+
+    Example:
+        >>> x, _ = ck.data.pinwheel(8)
+        >>> model = ck.models.VAE(ck.layers.Gaussian(units=1), ck.layers.Gaussian(units=2))
+        >>> model.compile("adam", run_eagerly=True)
+        >>> monitor = ck.training.CompatibilityMonitor(x)
+        >>> "relative_gap" in model.fit(x, callbacks=[monitor], verbose=0).history
+        True
     """
 
     def __init__(

@@ -10,6 +10,7 @@ import keras
 from tqdm import tqdm
 
 from cyclekeras.backend import as_number
+from cyclekeras.errors import tell
 from cyclekeras.training import storage
 from cyclekeras.training.callbacks.event_log import EventLog
 
@@ -90,5 +91,5 @@ class Recorder(keras.callbacks.Callback):
             self._failing = False
         except OSError as error:
             if not self._failing:
-                storage.tell(f"could not write the history ({error}); training goes on")
+                tell(f"could not write the history ({error}); training goes on")
             self._log, self._failing = None, True

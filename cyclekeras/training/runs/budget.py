@@ -13,6 +13,10 @@ class Budget:
 
     Attributes:
         started: The `time.monotonic()` from which the minutes count.
+
+    Example:
+        >>> ck.training.Budget(minutes=20).limit
+        {'minutes': 20}
     """
 
     epochs: int | None = None

@@ -5,27 +5,36 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import keras
 import numpy as np
 
 from cyclekeras.backend import DataPosition, as_number, as_pipeline, current_workers
+from cyclekeras.errors import InputError, located, tell
+from cyclekeras.io import ownership
 from cyclekeras.io.streams import Stream
-from cyclekeras.errors import InputError, located
-from cyclekeras.report.pictures import save_loss_curves
 from cyclekeras.report import write_report
-from cyclekeras.report.captions import PICTURES
+from cyclekeras.report.pictures import save_loss_curves
 from cyclekeras.training import storage
-from cyclekeras.training.runs.budget import Budget
 from cyclekeras.training.callbacks.checkpoint import CheckpointFiles, Saver, require_shared
-from cyclekeras.training.model import Model
 from cyclekeras.training.callbacks.pace import Pace
 from cyclekeras.training.callbacks.recorder import Recorder, read_history
-from cyclekeras.training.runs.settings import changes, describe, require_resumable, updated
+from cyclekeras.training.model import Model
+from cyclekeras.training.runs.budget import Budget
+from cyclekeras.training.runs.settings import (
+    FILES,
+    Settings,
+    changes,
+    describe,
+    read_settings,
+    require_resumable,
+    updated,
+    write_settings,
+)
 
 _WARM_UP = "warm-up"
 _ROUNDING = 2.0**-24
@@ -49,6 +58,19 @@ class Run:
         checkpoint_seconds: The time between checkpoints; see `Checkpoint`.
         chosen: The settings that the user named. A run of an earlier release that lacks one of
             them is not resumed. Other settings that it lacks do not count.
+
+    Example:
+        >>> x, budget = ck.data.pinwheel(8)[0].astype("float32"), ck.training.Budget(steps=2)
+        >>> def build():
+        ...     model = ck.models.VAE(ck.layers.Gaussian(units=1), ck.layers.Gaussian(units=2))
+        ...     model.compile("adam", run_eagerly=True)
+        ...     return model
+        >>> run = ck.training.Run("run")
+        >>> model = run.start({"model": "vae"}, budget, build)
+        >>> run.fit(model, [(x,)] * 2, budget, steps_per_epoch=1)
+        >>> run.finish(model)
+        >>> run.record_metrics({"steps": model.steps_taken})
+        {'steps': 2}
     """
 
     model_path: Path = _file("model.keras")
@@ -76,9 +98,14 @@ class Run:
         self._lock: Any = None
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         """What `start` was given. `model` names the kind of model."""
-        return self._stored()[0]
+        return cast(Settings, read_settings(self.folder)[0])
+
+    @property
+    def inputs(self) -> list[str]:
+        """The files, folders and patterns of shards that the run was trained on."""
+        return _files_in(self.settings)
 
     @property
     def history(self) -> list[dict[str, float]]:
@@ -90,12 +117,14 @@ class Run:
         options = self.overwrite, self.resume_anyway, self.checkpoint_seconds, self.chosen
         return Run(self.folder / _WARM_UP, *options)
 
-    def start(self, settings: dict[str, Any], budget: Budget, build: Callable[[], Model]) -> Model:
+    def start(
+        self, settings: Mapping[str, Any], budget: Budget, build: Callable[[], Model]
+    ) -> Model:
         """Lock the folder. Return the compiled model: as it was last saved, or from `build`."""
-        settings = json.loads(json.dumps({**settings, "budget": budget.limit}))
+        wanted = json.loads(json.dumps({**settings, "budget": budget.limit}))
         workers, was_there = current_workers(), self.folder.exists()
         try:
-            saved, changed = workers.ask_chief(lambda: self._claim(settings))
+            saved, changed = workers.ask_chief(lambda: self._claim(wanted))
             if not workers.is_chief:
                 self._scratch = tempfile.TemporaryDirectory(prefix="cyclekeras-")
                 self.folder = Path(self._scratch.name)
@@ -111,10 +140,10 @@ class Run:
             self._unlock()
             raise
         if saved is None or not workers.is_chief:
-            self._write_settings(settings, storage.FORMAT_VERSION)
+            write_settings(self.folder, wanted, storage.FORMAT_VERSION)
         else:
-            earlier, version = self._stored()
-            self._write_settings(updated(earlier, settings, changed), version)
+            earlier, version = read_settings(self.folder)
+            write_settings(self.folder, updated(earlier, wanted, changed), version)
         return model
 
     def fit(
@@ -146,6 +175,7 @@ class Run:
         else:
             seconds = 60 * budget.minutes * (1 - progress) - reserve_seconds
             steps, pace = None, Pace(budget.started + seconds - time.monotonic())
+        pace.resumes = True  # The run's schedules go on, however far they have come.
         rest = batches.after(done) if isinstance(batches, Stream) else islice(batches, done, None)
         recorder = Recorder(self.history_path, self.log_folder)
         try:
@@ -173,7 +203,7 @@ class Run:
 
     def record_metrics(self, metrics: dict[str, Any]) -> dict[str, Any]:
         """Write the metrics, which marks the run as finished, and its report. Returns them."""
-        storage.write_text(self.metrics_path, _as_json(metrics))
+        storage.write_json(self.metrics_path, metrics)
         write_report(self.folder)
         self._unlock()
         return metrics
@@ -187,14 +217,18 @@ class Run:
     def _claim(self, settings: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
         """The file to resume from, if any, and the settings that have changed."""
         ours = {storage.LOCK_NAME, _WARM_UP, f".{self.settings_path.name}"}
-        if not self.settings_path.exists() and self._holds_more_than(ours):
+        if not ownership.is_run_folder(self.folder) and self._holds_more_than(ours):
             raise InputError("is not empty and is not a run folder", self.folder)
+        for name in ownership.RUN_FILES:
+            ownership.keep_off_inputs(self.folder / name, _files_in(settings))
         self._lock = self._lock or storage.lock_folder(self.folder)
         checkpoints, trained = CheckpointFiles(self.folder), self.model_path.exists()
         if self.overwrite or not (trained or checkpoints.exist()):
             return None, {}
-        earlier, version = self._stored()
-        changed = changes(earlier, settings, None if version else self.chosen)
+        earlier, version = read_settings(self.folder)
+        changed = changes(
+            earlier, settings, None if version == storage.FORMAT_VERSION else self.chosen
+        )
         if trained and (changed or self.metrics_path.exists()):
             raise InputError(
                 "holds a finished run; give another --out, or --overwrite to replace it",
@@ -212,31 +246,15 @@ class Run:
             model.position = DataPosition(batch=model.steps_taken)
             state = model.seed_generator.state
             state.assign_add(np.array([0, model.position.batch], state.dtype))
-        storage.tell(f"resuming {self.folder} after step {model.steps_taken}")
+        tell(f"resuming {self.folder} after step {model.steps_taken}")
         if changed:
-            storage.tell(
+            tell(
                 f"going on with changes in {describe(changed)}; the model keeps its networks, "
                 "vocabulary, scaling and loss weights"
             )
         if "learning_rate" in changed:
             model.optimizer.learning_rate = changed["learning_rate"][1]
         return model
-
-    def _stored(self) -> tuple[dict[str, Any], int]:
-        if not self.settings_path.is_file():
-            raise InputError("not a run folder: it has no settings.json", self.folder)
-        with located(self.settings_path):
-            try:
-                settings = json.loads(self.settings_path.read_bytes())
-            except ValueError as error:
-                raise InputError(f"is damaged: {error}") from None
-            return settings, storage.pop_format(settings)
-
-    def _write_settings(self, settings: dict[str, Any], version: int) -> None:
-        text = _as_json(settings | {"format_version": version})
-        # A resume that changes nothing needs no room on the disk.
-        if not self.settings_path.exists() or self.settings_path.read_text("utf-8") != text:
-            storage.write_text(self.settings_path, text)
 
     def _whole_model(self) -> str:
         if not storage.is_whole(self.model_path):
@@ -248,10 +266,7 @@ class Run:
 
     def _clear(self) -> None:
         """Delete what an earlier run wrote, and nothing that the user put beside it."""
-        CheckpointFiles(self.folder).remove()
-        for path in self.model_path, self.metrics_path, self.history_path:
-            path.unlink(missing_ok=True)
-        for name in "report.html", *PICTURES:
+        for name in ownership.RUN_RESULTS:
             (self.folder / name).unlink(missing_ok=True)
 
     def _unlock(self) -> None:
@@ -260,10 +275,12 @@ class Run:
         self._lock = None
 
 
+def _files_in(settings: Mapping[str, Any]) -> list[str]:
+    """A named data set is no path."""
+    files = (settings.get(name) for name in FILES)
+    return [file for file in files if isinstance(file, str) and Path(file).is_absolute()]
+
+
 def _open(path: str, compile: bool) -> Any:
     with located(path):
         return keras.saving.load_model(path, compile=compile)
-
-
-def _as_json(content: dict[str, Any]) -> str:
-    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"

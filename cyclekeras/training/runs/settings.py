@@ -3,16 +3,69 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, TypedDict
 
 import numpy as np
 
-from cyclekeras.errors import InputError
+from cyclekeras.errors import InputError, located
+from cyclekeras.io.ownership import read_mark, without_paths
+from cyclekeras.training import storage
 
-_DIGESTS = {"fingerprint", "contents", "label_digest"}
-_FILES = {"data", "x", "y", "graphs", "texts", "pairs"}
+_DIGESTS = {"fingerprint", "contents", "label_digest", "graph_digest"}
+FILES = {"data", "x", "y", "graphs", "texts", "pairs"}
 _FIXED = {"model", "columns"}
 _RECORD = "changed_on_resuming"
+
+
+class Settings(TypedDict, total=False):
+    """What the commands keep of a run. A graph and text run has its preset's fields here too."""
+
+    model: str
+    seed: int
+    budget: dict[str, float]
+    preset: dict[str, Any]
+    reading: dict[str, Any]
+    demo: bool
+    data: str
+    x: str
+    y: str
+    graphs: str
+    texts: str
+    pairs: str
+    halves: bool
+    raw: bool
+    baseline: str
+    columns: Any
+    label_counts: list[int]
+    fingerprint: str
+    contents: str
+    label_digest: str
+    graph_digest: str
+
+
+def read_settings(folder: Path) -> tuple[dict[str, Any], int]:
+    """A run's settings, with the whole paths of its files, and their format version."""
+    if not (path := folder / "settings.json").is_file():
+        raise InputError("not a run folder: it has no settings.json", folder)
+    if not isinstance((settings := read_mark(path)).get("model"), str) and "budget" not in settings:
+        raise InputError("not a run folder: its settings.json is damaged, or not ours", folder)
+    with located(path):
+        version = storage.pop_format(settings)
+    return settings | read_mark(folder / ".paths.json"), version
+
+
+def write_settings(folder: Path, settings: Mapping[str, Any], version: int) -> None:
+    """`settings.json` gets only the names of files, so that it can be passed on."""
+    shown = without_paths(settings)
+    paths = {name: value for name, value in settings.items() if value != shown[name]}
+    for name, content in (
+        ("settings.json", shown | {"format_version": version}),
+        (".paths.json", paths),
+    ):
+        # A resume that changes nothing needs no room on the disk.
+        if read_mark(folder / name) != json.loads(json.dumps(content)):
+            storage.write_json(folder / name, content)
 
 
 def fingerprint(*data: Any) -> str:
@@ -41,7 +94,7 @@ def changes(
     pairs = {name: (earlier.get(name), now.get(name)) for name in names}
     changed = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
     if _DIGESTS & earlier.keys() and not _DIGESTS & changed.keys():
-        return {name: pair for name, pair in changed.items() if name not in _FILES or None in pair}
+        return {name: pair for name, pair in changed.items() if name not in FILES or None in pair}
     return changed
 
 

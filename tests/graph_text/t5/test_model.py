@@ -61,7 +61,7 @@ def test_a_name_is_copied_and_a_reworded_one_spelt_out(model):
 def test_pieces_turn_back_into_the_readers_words(model):
     features, _ = encode_texts(model.preprocessor, TEXTS[:20], training=True)
     pieces = np.where(features["pieces"] < 0, pointer(pointer(features["pieces"]) // 2), 0)
-    words = np.array(model._as_words(pieces + np.maximum(features["pieces"], 0)))
+    words = np.array(model.cycles(model)._as_words(pieces + np.maximum(features["pieces"], 0)))
     assert [row[row != 0].tolist() for row in words] == [
         row[row != 0].tolist() for row in features["tokens"]
     ]
