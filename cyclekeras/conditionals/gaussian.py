@@ -16,11 +16,23 @@ MIN_SCALE = 1e-5
 class Gaussian(Conditional):
     """Independent normal values. See `Conditional` for `network` and `units`.
 
+        p(value | given) = N(mean(given), diag(scale(given))^2)
+
+    With a fixed scale it is the decoder of Liu et al. (2021, arXiv:2106.15962), and with a
+    predicted one the posterior q(z|x) of Guo et al. (2021, arXiv:2012.07412).
+
     Args:
         scale: None lets the network predict the standard deviations: the last axis of its
             output holds the means, then the deviations before a softplus. A number is the
             deviation of every value.
         learn_scale: Train that one shared deviation, starting from `scale`.
+
+    Example:
+        The standard normal log-density at its mean is -log(2 pi) / 2:
+
+        >>> layer, mean = ck.layers.Gaussian(scale=1.0), ops.array([[3.0]])
+        >>> round(float(layer.log_prob(mean, given=mean)[0]), 4)
+        -0.9189
     """
 
     def __init__(

@@ -10,7 +10,7 @@ from keras import ops
 
 from cyclekeras.backend import Distribution, Tensor, tfd
 
-_TINY = 1e-8
+_EPSILON = 1e-8
 
 
 def is_discrete(distribution: Distribution) -> bool:
@@ -21,15 +21,27 @@ def is_discrete(distribution: Distribution) -> bool:
 def marginal_gap(predicted: Distribution, y: Tensor) -> Tensor:
     """How far p(y|x) over a batch of x is from an unrelated batch of real y. A scalar.
 
-    Continuous y use the energy distance of the predicted means. Discrete y use the KL divergence
-    between the frequencies of each value: unlike a distance between rows, it does not reward
-    confidence, which would freeze a wrong early grouping.
+        continuous y:  2 E|y' - y| - E|y' - y''| - E|y - y*|
+        discrete y:    KL(frequencies of y || mean of p(y|x))
+
+    The first is the energy distance, where y' and y'' are predicted means, and y and y* real rows.
+    The second does not reward confidence, which would freeze a wrong early grouping.
+
+    Proposition 2 of Guo et al. (2021, arXiv:2012.07412) assumes that the two distributions are
+    equal (section 10.4 of the supplement). The paper's experiments have no term for it.
+
+    Example:
+        Real labels are all of one class, and the model gives that class 1/2, so the gap is log 2:
+
+        >>> predicted = ck.layers.Categorical()(ops.zeros((3, 2)))
+        >>> round(float(ck.objectives.marginal_gap(predicted, ops.array([[1.0, 0.0]]))), 4)
+        0.6931
     """
     if not is_discrete(predicted):
         return energy_distance(predicted.mean(), y)
     real, expected = ops.mean(y, axis=0), ops.mean(predicted.mean(), axis=0)
-    # The linear part cancels over one-hot classes, and makes this a divergence for flags too.
-    return ops.sum(real * ops.log((real + _TINY) / (expected + _TINY)) - real + expected)
+    # The linear part cancels over one-hot classes, and keeps this a divergence for binary y.
+    return ops.sum(real * ops.log((real + _EPSILON) / (expected + _EPSILON)) - real + expected)
 
 
 def energy_distance(first: Tensor, second: Tensor, power: float = 1.0) -> Tensor:
@@ -43,16 +55,16 @@ def energy_distance(first: Tensor, second: Tensor, power: float = 1.0) -> Tensor
     centre = ops.stop_gradient(ops.mean(second, axis=0))
     first, second = first - centre, second - centre
     between = ops.mean(_distances(first, second, power))
-    return 2 * between - _spread(first, power) - _spread(second, power)
+    return 2 * between - _mean_within(first, power) - _mean_within(second, power)
 
 
 def _distances(first: Tensor, second: Tensor, power: float) -> Tensor:
-    lengths = ops.sum(first**2, axis=1)[:, None] + ops.sum(second**2, axis=1)
-    squares = ops.maximum(lengths - 2 * ops.matmul(first, ops.transpose(second)), 1e-6)
+    norms = ops.sum(first**2, axis=1)[:, None] + ops.sum(second**2, axis=1)
+    squares = ops.maximum(norms - 2 * ops.matmul(first, ops.transpose(second)), 1e-6)
     return ops.exp(power / 2 * ops.log(squares))
 
 
-def _spread(rows: Tensor, power: float) -> Tensor:
+def _mean_within(rows: Tensor, power: float) -> Tensor:
     """The mean distance between different rows."""
     count = ops.cast(ops.shape(rows)[0], "float32")
     index = ops.arange(ops.shape(rows)[0])

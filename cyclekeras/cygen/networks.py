@@ -12,9 +12,9 @@ from keras import layers, ops
 
 from cyclekeras.backend import Tensor
 
-RowShape = tuple[int, ...]
+type RowShape = tuple[int, ...]
 FEATURES = 256
-SMALLEST_SIDE = 8
+MIN_SIDE = 8
 
 
 def dense_encoder(shape: RowShape, hidden: Sequence[int], activation: str) -> keras.Model:
@@ -42,19 +42,17 @@ def conv_encoder(shape: RowShape, width: int) -> keras.Model:
 def conv_decoder(size: int, shape: RowShape, width: int) -> keras.Model:
     """Mirrors `conv_encoder`, and gives pixels between 0 and 1."""
     *later, first = _widths(shape, width)
-    zoom = 2 ** (len(later) + 1)
-    grid = [math.ceil(side / zoom) for side in shape[:2]]
+    stride = 2 ** (len(later) + 1)
+    grid = [math.ceil(side / stride) for side in shape[:2]]
     stack = [
         layers.Dense(FEATURES, "relu"),
         layers.Dense(math.prod(grid) * first, "relu"),
         layers.Reshape((*grid, first)),
         *(layers.Conv2DTranspose(n, 4, 2, "same", activation="relu") for n in reversed(later)),
         layers.Conv2DTranspose(shape[-1], 4, 2, "same"),
-        layers.Cropping2D(
-            [(0, cells * zoom - side) for cells, side in zip(grid, shape, strict=False)]
-        ),
+        layers.Cropping2D([(0, -side % stride) for side in shape[:2]]),
     ]
-    return keras.Sequential([keras.Input((size,)), *stack, _pixels()])
+    return keras.Sequential([keras.Input((size,)), *stack, _sigmoid()])
 
 
 def gated_encoder() -> keras.Model:
@@ -74,7 +72,7 @@ def gated_decoder(size: int) -> keras.Model:
         # At stride 1, a transposed convolution is a convolution.
         kind = layers.Conv2D if stride == 1 else layers.Conv2DTranspose
         features = _gated(kind(2 * filters, 5, stride, "same")(features))
-    return keras.Model(code, _pixels()(layers.Dense(1)(features)))
+    return keras.Model(code, _sigmoid()(layers.Dense(1)(features)))
 
 
 def svhn_encoder() -> keras.Model:
@@ -89,7 +87,7 @@ def svhn_decoder(size: int) -> keras.Model:
     plan = [(256, 4, 1), (128, 4, 2), (64, 4, 1), (32, 4, 2), (32, 5, 1), (32, 1, 1)]
     stack = [layers.Conv2DTranspose(*sizes, activation="leaky_relu") for sizes in plan]
     start = [keras.Input((size,)), layers.Reshape((1, 1, size))]
-    return keras.Sequential([*start, *stack, layers.Dense(3), _pixels()])
+    return keras.Sequential([*start, *stack, layers.Dense(3), _sigmoid()])
 
 
 def pair_discriminator(trunk: keras.Model, size: int, width: int) -> keras.Model:
@@ -102,7 +100,7 @@ def pair_discriminator(trunk: keras.Model, size: int, width: int) -> keras.Model
 
 
 def _widths(shape: RowShape, width: int) -> list[int]:
-    halvings = max(1, math.ceil(math.log2(max(shape[:2]) / SMALLEST_SIDE)))
+    halvings = max(1, math.ceil(math.log2(max(shape[:2]) / MIN_SIDE)))
     return [width * min(2**index, 4) for index in range(halvings)]
 
 
@@ -111,6 +109,6 @@ def _gated(features: Tensor) -> Tensor:
     return values * ops.sigmoid(gates)
 
 
-def _pixels() -> keras.Layer:
+def _sigmoid() -> keras.Layer:
     # Under mixed precision, 8 bits would be coarser than the decoder's noise near 1.
     return layers.Activation("sigmoid", dtype="float32")

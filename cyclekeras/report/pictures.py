@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,14 +28,12 @@ def save_scatter(
     figure, axes = _panels(len(panels))
     first = next(iter(panels.values()))
     for axis, (title, points) in zip(axes, panels.items(), strict=True):
-        across, up = _on_plane(points, first if same_axes else points).T
+        x, y = _project(points, first if same_axes else points).T
+        colours: dict[str, Any] = {}
         if labels is not None and title in labels:
             classes = np.unique(labels[title], return_inverse=True)[1]
-            axis.scatter(
-                across, up, s=2, linewidths=0, c=classes % 10, cmap="tab10", vmin=0, vmax=9
-            )
-        else:
-            axis.scatter(across, up, s=2, linewidths=0)
+            colours = {"c": classes % 10, "cmap": "tab10", "vmin": 0, "vmax": 9}
+        axis.scatter(x, y, s=2, linewidths=0, **colours)
         axis.set_title(title, fontsize=10, parse_math=False)
         if same_axes:
             axis.set(xlim=axes[0].get_xlim(), ylim=axes[0].get_ylim())
@@ -52,14 +50,9 @@ def save_picture_panels(path: str | os.PathLike[str], panels: Mapping[str, np.nd
     axes = figure.subplots(1, len(panels), squeeze=False)[0]
     for axis, (title, pictures) in zip(axes, panels.items(), strict=True):
         spaced = np.pad(pictures[..., 0], [(0, 0), (0, 0), (2, 2), (2, 2)], constant_values=np.nan)
-        # A little gamma, so that the faint smear of an averaged border shows.
-        axis.imshow(
-            np.block([list(row) for row in spaced]) ** 0.6,
-            shades,
-            vmin=0,
-            vmax=1,
-            interpolation="none",
-        )
+        # Gamma correction, so that the faint smear of an averaged border shows.
+        mosaic = np.block([list(row) for row in spaced]) ** 0.6
+        axis.imshow(mosaic, shades, vmin=0, vmax=1, interpolation="none")
         axis.set_title(title)
         axis.set_axis_off()
     figure.savefig(path, dpi=150)
@@ -107,7 +100,7 @@ def _panels(count: int) -> tuple["Figure", list["Axes"]]:
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
-def _on_plane(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
+def _project(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
     points, reference = (np.reshape(rows, (len(rows), -1)) for rows in (points, reference))
     if points.shape[1] == 1:
         return np.column_stack([points[:, 0], np.arange(len(points))])

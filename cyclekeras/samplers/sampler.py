@@ -1,9 +1,8 @@
 """A choice of kernel and its settings, in a form that a model can save."""
 
 import dataclasses
-from typing import Any
 
-from cyclekeras.backend import Seed, register
+from cyclekeras.backend import Configurable, Seed, register
 from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.errors import InputError
 from cyclekeras.samplers.driver import Chains, State, run_chains
@@ -22,13 +21,24 @@ STARTS = ("mixture", "noise")
 
 @register
 @dataclasses.dataclass(frozen=True)
-class Sampler:
-    """How a model draws samples.
+class Sampler(Configurable):
+    """How a model draws samples: a kernel and its settings, saved with the model.
 
     Attributes:
-        method: A name in `METHODS`.
+        method: "gibbs", "langevin_x", "langevin_z" or "metropolis_x".
         steps: The length of each chain. With 0, a sample is its decoded start.
+        step_size: In squared units of the variable that moves. Gibbs sampling has none.
         start: Where z starts: the model's fitted "mixture", or standard normal "noise".
+
+    Example:
+        Two Gibbs sweeps take the mean of x from 4 to 1:
+
+        >>> p = ck.layers.Gaussian(scale=1.0)  # z ~ N(0, 1) and x = z + N(0, 1), so x ~ N(0, 2)
+        >>> q = ck.layers.Gaussian(keras.layers.Rescaling(0.5), scale=0.5**0.5)
+        >>> start = ck.samplers.State(*np.full((2, 20_000, 1), 4, "float32"))
+        >>> chains = ck.samplers.Sampler("gibbs", steps=2).run(p, q, start, seed=0)
+        >>> round(float(ops.mean(chains.x)), 1)
+        1.0
     """
 
     method: str = "langevin_z"
@@ -49,10 +59,3 @@ class Sampler:
     ) -> Chains:
         kernel = METHODS[self.method](decoder, encoder, self.step_size)
         return run_chains(kernel, start, self.steps, seed)
-
-    def get_config(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Sampler":
-        return cls(**config)

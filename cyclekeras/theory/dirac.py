@@ -1,9 +1,4 @@
-"""Compatibility with a deterministic decoder, x = f(z).
-
-An encoder is compatible with f exactly when, at some point x0, it puts all its mass on codes
-that f maps back to x0. Each such point carries a joint of its own, so a pair that agrees at
-many points fixes a curve but no distribution along it.
-"""
+"""Compatibility with a deterministic decoder, x = f(z)."""
 
 import dataclasses
 from collections.abc import Callable
@@ -14,12 +9,25 @@ import numpy.typing as npt
 from cyclekeras.errors import InputError
 from cyclekeras.theory.precision import conditional_table
 
-Map = Callable[[np.ndarray], npt.ArrayLike]
+type Map = Callable[[np.ndarray], npt.ArrayLike]
 
 
 @dataclasses.dataclass(frozen=True)
 class DiracVerdict:
-    """For each point examined, its cycle loss E d(x, f(z)) and whether the criterion holds."""
+    """What `check_dirac` or `check_dirac_table` found.
+
+    Each point where the criterion holds carries a joint of its own, so a pair that agrees at many
+    points fixes a curve but no distribution along it.
+
+    Attributes:
+        losses: For each point x, the cycle loss E d(x, f(z)) over z ~ q(z|x).
+        holds: For each point x, whether q(z|x) has all its mass on codes with f(z) = x.
+
+    Example:
+        >>> verdict = ck.theory.check_dirac(np.square, np.abs, [[0.0], [0.5], [1.0]])
+        >>> verdict.losses.tolist(), verdict.compatible, verdict.determinate
+        ([0.0, 0.25, 0.0], True, False)
+    """
 
     losses: np.ndarray
     holds: np.ndarray
@@ -44,11 +52,23 @@ class DiracVerdict:
 
 
 def check_dirac_table(decoder: npt.ArrayLike, z_given_x: npt.ArrayLike) -> DiracVerdict:
-    """The exact criterion on finite spaces. The loss is the chance of not returning to x.
+    """Decides whether a deterministic decoder f and a table q(z|x) share a joint.
+
+    They do exactly when some x has loss 0, where
+
+        loss(x) = sum of q(z|x) over the z with f(z) != x
+
+    This is the Dirac compatibility criterion of Liu et al. (2021, arXiv:2106.15962), on finite
+    spaces.
 
     Args:
         decoder: for each z, the row index of f(z).
         z_given_x: q(z|x), with a row per x and a column per z.
+
+    Example:
+        >>> verdict = ck.theory.check_dirac_table([0, 0, 1], [[0.5, 0.5, 0], [0.25, 0, 0.75]])
+        >>> verdict.losses.tolist(), verdict.points.tolist()
+        ([0.0, 0.25], [0])
     """
     q, targets = conditional_table(z_given_x, "z").values, np.asarray(decoder)
     if targets.shape != q.shape[1:] or not np.isin(targets, np.arange(len(q))).all():
@@ -56,17 +76,23 @@ def check_dirac_table(decoder: npt.ArrayLike, z_given_x: npt.ArrayLike) -> Dirac
             f"the decoder must give a row index from 0 to {len(q) - 1} "
             f"for each of the {q.shape[1]} columns"
         )
-    astray = np.sum(q * (targets != np.arange(len(q))[:, None]), axis=1)
-    losses = np.divide(astray, q.sum(axis=1), out=np.ones(len(q)), where=q.any(axis=1))
+    missed = np.sum(q * (targets != np.arange(len(q))[:, None]), axis=1)
+    losses = np.divide(missed, q.sum(axis=1), out=np.ones(len(q)), where=q.any(axis=1))
     return DiracVerdict(losses, losses == 0)
 
 
 def check_dirac(
     decoder: Map, encoder: Map, x: npt.ArrayLike, draws: int = 64, tolerance: float = 1e-5
 ) -> DiracVerdict:
-    """The criterion at the given points, with Euclidean distance as the loss.
+    """Looks among the given points for one where a deterministic decoder f undoes the encoder.
 
-    The verdict speaks only of these points, and of `draws` codes for each.
+    By the Dirac compatibility criterion of Liu et al. (2021, arXiv:2106.15962), the two share a
+    joint exactly when, at some x,
+
+        f(z) = x for almost every z ~ q(z|x)
+
+    The verdict speaks only of these points, and of `draws` codes for each. Its loss is the
+    Euclidean distance.
 
     Args:
         decoder: maps a batch of z to a batch of x.
@@ -74,14 +100,22 @@ def check_dirac(
         x: the points, one a row.
         draws: how many codes to try at each point.
         tolerance: the distance up to which two points count as the same.
+
+    Example:
+        The square undoes the absolute value only at 0 and 1:
+
+        >>> ck.theory.check_dirac(np.square, np.abs, [[-1.0], [0.0], [1.0]]).points.tolist()
+        [1, 2]
     """
     points = np.asarray(x, dtype=float)
     if draws < 1 or not points.ndim or not points.size:
         raise InputError("the Dirac check needs at least one point and one draw")
     distances = np.empty((draws, len(points)))
     for draw in range(draws):
-        returned = np.asarray(decoder(np.asarray(encoder(points))))
-        if returned.shape != points.shape:
-            raise InputError(f"the decoder gave shape {returned.shape} for x of {points.shape}")
-        distances[draw] = np.linalg.norm((returned - points).reshape(len(points), -1), axis=1)
+        reconstructed = np.asarray(decoder(np.asarray(encoder(points))))
+        if reconstructed.shape != points.shape:
+            raise InputError(
+                f"the decoder gave shape {reconstructed.shape} for x of {points.shape}"
+            )
+        distances[draw] = np.linalg.norm((reconstructed - points).reshape(len(points), -1), axis=1)
     return DiracVerdict(distances.mean(axis=0), distances.max(axis=0) <= tolerance)

@@ -1,9 +1,4 @@
-"""Linear Gaussian pairs, where every question has a closed form.
-
-With p(x|z) = N(Az + a, S) and q(z|x) = N(Bx + b, T), the ratio factorises exactly when
-S^-1 A = B' T^-1. The joint then has precision [[S^-1, -S^-1 A], [-T^-1 B, T^-1]], and is proper
-exactly when every eigenvalue of AB is below 1 in size.
-"""
+"""Linear Gaussian pairs, where every question has a closed form."""
 
 import dataclasses
 
@@ -17,7 +12,15 @@ from cyclekeras.errors import InputError
 class LinearGaussian:
     """The conditional N(weights @ condition + bias, covariance).
 
-    `covariance` may be a matrix, its diagonal, or one variance for every coordinate.
+    Args:
+        weights: A row for each coordinate of the output.
+        bias: A vector, or one number for every coordinate.
+        covariance: A matrix, its diagonal, or one variance for every coordinate.
+
+    Example:
+        >>> p = ck.theory.LinearGaussian([[1.0], [2.0]], covariance=[4.0, 9.0])
+        >>> p.scale.tolist()  # the Cholesky factor
+        [[2.0, 0.0], [0.0, 3.0]]
     """
 
     def __init__(
@@ -39,12 +42,31 @@ class LinearGaussian:
             raise InputError("the weights, bias and covariance must be finite")
         self.bias = np.broadcast_to(bias, size)
         self.covariance = covariance if covariance.ndim == 2 else np.eye(size) * covariance
-        self.scale = _cholesky(self.covariance)
+        try:
+            self.scale = np.linalg.cholesky(self.covariance)
+        except np.linalg.LinAlgError:
+            raise InputError("the covariance must be positive definite") from None
+        deviations = np.sqrt(np.diag(self.covariance))
+        if not linalg.issymmetric(self.covariance / np.outer(deviations, deviations), atol=1e-6):
+            raise InputError("the covariance must be symmetric")
 
 
 @dataclasses.dataclass(frozen=True)
 class GaussianJoint:
-    """A Gaussian over (x, z), with the `x_size` coordinates of x first."""
+    """A Gaussian N(m, C) over (x, z), with the `x_size` coordinates of x first.
+
+        p(x|z) = N(m_x + C_xz C_zz^-1 (z - m_z), C_xx - C_xz C_zz^-1 C_zx)
+
+    and likewise q(z|x). Such pairs are exact test cases for samplers and likelihood estimators.
+
+    Example:
+        If z ~ N(0, 1) and x = z + N(0, 1), then q(z|x) = N(x / 2, 1 / 2):
+
+        >>> joint = ck.theory.GaussianJoint(np.zeros(2), np.array([[2.0, 1], [1, 1]]), x_size=1)
+        >>> p, q = joint.conditionals()
+        >>> q.weights.item(), q.covariance.item()
+        (0.5, 0.5)
+    """
 
     mean: np.ndarray
     covariance: np.ndarray
@@ -77,8 +99,16 @@ class GaussianVerdict:
     Attributes:
         factorises: whether p(x|z) / q(z|x) = a(x) b(z).
         mismatch: the norm of S^-1 A - B' T^-1 after whitening by S and T, so free of units.
-        spectral_radius: of AB. The Gibbs chain settles only if it is below 1.
-        stationary: the joint of (x, z) just after a Gibbs sweep has drawn z, if the chain settles.
+        spectral_radius: of AB. The Gibbs chain converges only if it is below 1.
+        stationary: the joint of (x, z) just after a Gibbs sweep has drawn z, if there is one.
+
+    Example:
+        x = z + noise and z = x + noise make a random walk, which has no stationary distribution:
+
+        >>> step = ck.theory.LinearGaussian(1.0)
+        >>> verdict = ck.theory.check_linear_gaussian(step, step)
+        >>> verdict.factorises, verdict.spectral_radius, verdict.compatible
+        (True, 1.0, False)
     """
 
     factorises: bool
@@ -103,7 +133,26 @@ class GaussianVerdict:
 def check_linear_gaussian(
     x_given_z: LinearGaussian, z_given_x: LinearGaussian, tolerance: float = 1e-6
 ) -> GaussianVerdict:
-    """Decide whether the pair shares a joint. `tolerance` bounds the relative mismatch."""
+    """Decides whether p(x|z) = N(Az + a, S) and q(z|x) = N(Bx + b, T) share a joint.
+
+    Their ratio factorises exactly when
+
+        S^-1 A = B' T^-1
+
+    The joint then has precision [[S^-1, -S^-1 A], [-T^-1 B, T^-1]], and is proper exactly when
+    every eigenvalue of AB is below 1 in size. These are conditions (iv) and (v) of the
+    compatibility criterion of Liu et al. (2021, arXiv:2106.15962).
+
+    Args:
+        tolerance: The largest relative mismatch between the two sides that counts as equal.
+
+    Example:
+        The conditionals of z ~ N(0, 1) and x = z + N(0, 1) give back that joint:
+
+        >>> p, q = ck.theory.LinearGaussian(1.0), ck.theory.LinearGaussian(0.5, covariance=0.5)
+        >>> ck.theory.check_linear_gaussian(p, q).joint.covariance.round(6).tolist()
+        [[2.0, 1.0], [1.0, 1.0]]
+    """
     p, q = x_given_z, z_given_x
     if p.weights.shape != q.weights.shape[::-1]:
         raise InputError(
@@ -129,14 +178,3 @@ def check_linear_gaussian(
     covariance = np.block([[xx, zx.T], [zx, zx @ q.weights.T + q.covariance]])
     mean = np.concatenate([x_mean, q.weights @ x_mean + q.bias])
     return GaussianVerdict(factorises, mismatch, radius, GaussianJoint(mean, covariance, len(xx)))
-
-
-def _cholesky(covariance: np.ndarray) -> np.ndarray:
-    try:
-        scale = np.linalg.cholesky(covariance)
-    except np.linalg.LinAlgError:
-        raise InputError("the covariance must be positive definite") from None
-    deviations = np.sqrt(np.diag(covariance))
-    if np.any(np.abs(covariance - covariance.T) > 1e-6 * np.outer(deviations, deviations)):
-        raise InputError("the covariance must be symmetric")
-    return scale

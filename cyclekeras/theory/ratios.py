@@ -12,11 +12,11 @@ import numpy as np
 
 from cyclekeras.theory.precision import RoundedTable
 
-Cell = tuple[int, int]
+type Cell = tuple[int, int]
 
 
 @dataclasses.dataclass
-class _Side:
+class _Nodes:
     """The Bellman-Ford state of the rows, or of the columns, of a block."""
 
     costs: np.ndarray  # [node, node of the other side]: the most their log masses may differ
@@ -24,20 +24,19 @@ class _Side:
     other: np.ndarray
 
     def __post_init__(self) -> None:
-        count = len(self.costs)
-        self.bound = np.full(count, np.inf)
-        self.parent = np.full(count, -1)
-        self.log_mass = np.zeros(count)
+        self.bound = np.full(len(self.costs), np.inf)
+        self.parent = np.full(len(self.costs), -1)
+        self.log_mass = np.zeros(len(self.costs))
 
-    def relax(self, source: "_Side", changed: np.ndarray) -> np.ndarray:
+    def relax(self, source: "_Nodes", changed: np.ndarray) -> np.ndarray:
         """Tighten the bounds from the nodes that just changed; return those that change now."""
-        everything = len(changed) == len(source.bound)
-        offers = (self.costs if everything else self.costs[:, changed]) + source.bound[changed]
-        best = offers.argmin(axis=1)
-        offer = offers[np.arange(len(best)), best]
-        nodes = np.flatnonzero(offer < self.bound - 1e-12)
+        is_all = len(changed) == len(source.bound)
+        candidates = (self.costs if is_all else self.costs[:, changed]) + source.bound[changed]
+        best = candidates.argmin(axis=1)
+        shortest = candidates[np.arange(len(best)), best]
+        nodes = np.flatnonzero(shortest < self.bound - 1e-12)
         parents = changed[best[nodes]]
-        self.bound[nodes], self.parent[nodes] = offer[nodes], parents
+        self.bound[nodes], self.parent[nodes] = shortest[nodes], parents
         # The bounds lean to one edge of the tolerance, so the masses follow the entries instead.
         own = self.own[nodes, parents]
         with np.errstate(divide="ignore"):
@@ -53,8 +52,8 @@ def factorise(p: RoundedTable, q: RoundedTable) -> np.ndarray | list[Cell]:
     Those are one cell where only one table is zero, or a cycle of cells that moves along
     rows and columns in turn. The Gibbs chain must be able to reach the whole block.
     """
-    rows = _Side(_costs(p, q), p.values, q.values)
-    columns = _Side(_costs(q, p).T, q.values.T, p.values.T)
+    rows = _Nodes(_costs(p, q), p.values, q.values)
+    columns = _Nodes(_costs(q, p).T, q.values.T, p.values.T)
     for costs in (rows.costs, columns.costs.T):
         if costs.min() == -np.inf:
             row, column = np.unravel_index(costs.argmin(), costs.shape)
@@ -78,7 +77,8 @@ def factorise(p: RoundedTable, q: RoundedTable) -> np.ndarray | list[Cell]:
 def _costs(numerator: RoundedTable, denominator: RoundedTable) -> np.ndarray:
     """The log of the largest ratio that each cell allows."""
     costs, low = numerator.high, denominator.low
-    unbounded = low == 0
+    unbounded = low <= 0
+    # In place: in a large table, fresh memory costs more than the arithmetic.
     with np.errstate(divide="ignore", invalid="ignore"):
         np.log(costs, out=costs)
         costs -= np.log(low, out=low)
@@ -88,7 +88,7 @@ def _costs(numerator: RoundedTable, denominator: RoundedTable) -> np.ndarray:
 
 def _parent_cycle(column_of_row: np.ndarray, row_of_column: np.ndarray) -> list[Cell]:
     """A cycle among the parent links, if any. Its constraints contradict each other."""
-    # Index -1 is an added dead end that leads to itself.
+    # Pointer doubling ends on a cycle, or on the sentinel -1, which points to itself.
     ancestor = np.append(np.append(row_of_column, -1)[column_of_row], -1)
     for _ in range(len(ancestor).bit_length()):
         ancestor = ancestor[ancestor]

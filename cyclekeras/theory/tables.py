@@ -1,9 +1,4 @@
-"""Are two conditional tables the conditionals of one joint, and of which?
-
-A joint can only live on a complete support: a set of cells that the Gibbs chain never leaves,
-where both tables are positive together, and where p(x|z) / q(z|x) = a(x) b(z). Outside it the
-tables are unconstrained, which is why asking the ratio to factorise everywhere is too strict.
-"""
+"""Are two conditional tables the conditionals of one joint, and of which?"""
 
 import dataclasses
 import math
@@ -20,7 +15,20 @@ from cyclekeras.theory.ratios import Cell, factorise
 
 @dataclasses.dataclass(frozen=True)
 class Support:
-    """A joint that lives on some rows and columns. Only that block is stored."""
+    """A joint on one closed class of the Gibbs chain: see `check_tables`.
+
+    Attributes:
+        rows: The values of x that it covers, counted from 0. Likewise `columns` for z.
+        block: The joint on those rows and columns. Elsewhere it is zero.
+        shape: The shape of the whole table.
+        distance_from_x_given_z: The largest total variation, over z, between the joint's own
+            conditional and p(x|z). Likewise `distance_from_z_given_x` for q(z|x).
+
+    Example:
+        >>> support = ck.theory.check_tables(np.eye(2), np.eye(2)).supports[1]
+        >>> support.rows.tolist(), support.block.tolist(), support.joint.tolist()
+        ([1], [[1.0]], [[0.0, 0.0], [0.0, 1.0]])
+    """
 
     rows: np.ndarray
     columns: np.ndarray
@@ -39,7 +47,22 @@ class Support:
 
 @dataclasses.dataclass(frozen=True)
 class Witness:
-    """Cells, as (row, column) from 0, that rule out a joint, with both tables' entries there."""
+    """Cells that rule out a joint. `str` explains why, in terms that can be checked by hand.
+
+    A support conflict is one cell where only one table is zero. A ratio cycle moves along rows and
+    columns in turn. With r = p(x|z) / q(z|x), any joint would give
+
+        product of r over the even cells = product of r over the odd cells
+
+    Attributes:
+        cells: Each is (row, column), counted from 0.
+        x_given_z: The entries of p(x|z) there. Likewise `z_given_x` for q(z|x).
+
+    Example:
+        >>> witness = ck.theory.check_tables(np.full((2, 2), 0.5), [[0.8, 0.2], [0.5, 0.5]]).witness
+        >>> witness.kind, sorted(witness.cells)
+        ('ratio cycle', [(0, 0), (0, 1), (1, 0), (1, 1)])
+    """
 
     cells: list[Cell]
     x_given_z: list[float]
@@ -50,19 +73,19 @@ class Witness:
         return "support conflict" if len(self.cells) == 1 else "ratio cycle"
 
     def __str__(self) -> str:
-        places = [f"(row {row + 1}, column {column + 1})" for row, column in self.cells]
+        positions = [f"(row {row + 1}, column {column + 1})" for row, column in self.cells]
         entries = list(zip(self.x_given_z, self.z_given_x, strict=True))
-        if len(places) == 1:
+        if len(positions) == 1:
             ((p, q),) = entries
             return (
-                f"At {places[0]}, p(x|z) = {p:.6g} but q(z|x) = {q:.6g}: one table rules out a "
+                f"At {positions[0]}, p(x|z) = {p:.6g} but q(z|x) = {q:.6g}: one table rules out a "
                 "cell that the other reaches."
             )
 
         def product(first: int) -> str:
             ratios = " * ".join(f"{p:.6g}/{q:.6g}" for p, q in entries[first::2])
             value = math.prod(p / q for p, q in entries[first::2])
-            return f"{', '.join(places[first::2])} multiply to {ratios} = {value:.6g}"
+            return f"{', '.join(positions[first::2])} multiply to {ratios} = {value:.6g}"
 
         return (
             f"The ratios p(x|z)/q(z|x) at {product(0)}, but those at {product(1)}. Both sets "
@@ -74,11 +97,20 @@ class Witness:
 class TableVerdict:
     """What `check_tables` found.
 
+    The tables are `compatible` if some joint has both, and `determinate` if only one does.
+
     Attributes:
         supports: every minimal complete support. The compatible joints are their mixtures.
-        witnesses: for each other part that traps the Gibbs chain, why it holds no joint.
-        stationary: the chain's stationary joint on each of those parts.
+        witnesses: for each other closed class of the Gibbs chain, why it holds no joint.
+        stationary: the chain's stationary joint on each of those classes.
         tolerances: the rounding allowed in p(x|z) and in q(z|x).
+
+    Example:
+        If x always equals z, any distribution on the diagonal will do:
+
+        >>> verdict = ck.theory.check_tables(np.eye(2), np.eye(2))
+        >>> verdict.compatible, verdict.determinate, len(verdict.joints)
+        (True, False, 2)
     """
 
     supports: list[Support]
@@ -108,18 +140,31 @@ def check_tables(
     z_given_x: npt.ArrayLike | RoundedTable,
     tolerance: float | None = None,
 ) -> TableVerdict:
-    """Decide whether p(x|z) and q(z|x) share a joint. Both have a row per x, a column per z.
+    """Decides whether p(x|z) and q(z|x) share a joint. Both have a row per x, a column per z.
+
+    A joint can only live on a complete support: a set of cells that the Gibbs chain never leaves,
+    where both tables are positive together, and where
+
+        p(x|z) / q(z|x) = a(x) b(z)
+
+    Outside it the tables are unconstrained, so asking the ratio to factorise everywhere is too
+    strict. This is the compatibility criterion of Liu et al. (2021, arXiv:2106.15962) for the
+    absolutely continuous case, on finite spaces.
 
     Args:
         x_given_z: sums to 1 down each column.
         z_given_x: sums to 1 along each row.
         tolerance: how far an entry may be from its true value. By default, half a unit of each
             table's last decimal, counting at least three.
+
+    Example:
+        >>> joint = np.array([[0.1, 0.2], [0.3, 0.4]])
+        >>> p, q = joint / joint.sum(0), joint / joint.sum(1, keepdims=True)
+        >>> ck.theory.check_tables(p, q).joints[0].round(6).tolist()
+        [[0.1, 0.2], [0.3, 0.4]]
     """
-    p, q = (
-        conditional_table(x_given_z, "x", tolerance),
-        conditional_table(z_given_x, "z", tolerance),
-    )
+    p = conditional_table(x_given_z, "x", tolerance)
+    q = conditional_table(z_given_x, "z", tolerance)
     shape = p.values.shape
     if shape != q.values.shape:
         raise InputError(
@@ -127,19 +172,17 @@ def check_tables(
             "Both need a row per x and a column per z"
         )
 
-    def witness(places: list[Any]) -> Witness:
-        cells = [(int(row), int(column)) for row, column in places]
+    def witness(positions: list[Any]) -> Witness:
+        cells = [(int(row), int(column)) for row, column in positions]
         return Witness(cells, *([float(t.values[cell]) for cell in cells] for t in (p, q)))
 
     verdict = TableVerdict([], [], [], (p.tolerance, q.tolerance))
-    to_row, to_column = p.surely_positive, q.surely_positive
+    to_row, to_column = p.low > 0, q.low > 0
     for rows, columns in closed_classes(to_row, to_column):
         if not rows.size or not columns.size:
-            # An all-zero line is only at fault if the other table leads into it.
-            entries = [(row, z) for row in rows for z in np.flatnonzero(to_row[row])]
-            entries += [
-                (x, column) for column in columns for x in np.flatnonzero(to_column[:, column])
-            ]
+            # An all-zero row or column is only at fault if the other table leads into it.
+            entries = [(x, z) for x in rows for z in np.flatnonzero(to_row[x])]
+            entries += [(x, z) for z in columns for x in np.flatnonzero(to_column[:, z])]
             verdict.witnesses.extend(witness([cell]) for cell in entries[:1])
             continue
         p_block, q_block = p.block(rows, columns), q.block(rows, columns)

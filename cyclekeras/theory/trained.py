@@ -14,23 +14,28 @@ import numpy.typing as npt
 
 from cyclekeras.errors import InputError
 
-ConditionalFunction = Callable[[Any], Any]
+type ConditionalFunction = Callable[[Any], Any]
 
 
 @dataclasses.dataclass(frozen=True)
 class CompatibilityReport:
-    """How far two conditionals are from sharing a joint. Each `_error` is a standard error.
-
-    On a rectangle x, x', z, z', each conditional states a log odds ratio:
-    log p(x|z) + log p(x'|z') - log p(x|z') - log p(x'|z), and likewise for q. A joint has only
-    one. No change of variables in x or z alters them, so neither do the data's units.
+    """What `compatibility_report` measured. Each `_error` is a standard error.
 
     Attributes:
-        gap: The root mean square difference between the two, in nats.
+        gap: The root mean square difference between the two log odds ratios, in nats.
         relative_gap: The gap over the root of their summed mean squares: 0 if compatible, about
             1 if they are unrelated or one ignores its input, and at most the root of 2.
         support_conflicts: The share of rectangles where a density was zero or not finite. They
             are left out of the gaps, and any at all speak against compatibility.
+        rectangles: How many sets of x, x', z, z' were drawn.
+
+    Example:
+        An encoder that ignores x, with a decoder that uses z:
+
+        >>> p = ck.layers.Gaussian(scale=1.0)
+        >>> report = ck.theory.compatibility_report(lambda x: p(0 * x), p, np.zeros((50, 1)))
+        >>> round(report.relative_gap, 3), report.support_conflicts, report.rectangles
+        (1.0, 0.0, 200)
     """
 
     gap: float
@@ -43,7 +48,17 @@ class CompatibilityReport:
 
 @dataclasses.dataclass(frozen=True)
 class ActiveDimensions:
-    """For each latent dimension, the share of its variance that x explains."""
+    """What `active_dimensions` found.
+
+    Attributes:
+        shares: For each latent dimension, Var E[z|x] / Var z.
+        threshold: The share above which a dimension is `active`.
+
+    Example:
+        >>> found = ck.theory.ActiveDimensions(np.array([0.9, 0.001, 0.5]), threshold=0.01)
+        >>> found.active.tolist(), found.count
+        ([0, 2], 2)
+    """
 
     shares: np.ndarray
     threshold: float
@@ -65,13 +80,28 @@ def compatibility_report(
     seed: int = 0,
     batch_size: int = 512,
 ) -> CompatibilityReport:
-    """Compare q(z|x) and p(x|z) on `draws` rectangles for each row of x.
+    """Measures how far a trained q(z|x) and p(x|z) are from sharing a joint.
 
-    Each rectangle is one Gibbs sweep from a real x: z ~ q(z|x), x' ~ p(x|z), z' ~ q(z|x'). It
-    takes no derivatives, so either side may be discrete.
+    On a rectangle x, x', z, z', each conditional gives a log odds ratio, such as
+
+        log p(x|z) + log p(x'|z') - log p(x|z') - log p(x'|z)
+
+    A joint has only one, and no change of variables in x or z alters it. The difference between
+    the two is a finite difference in place of the mixed derivative in the compatibility loss of
+    Liu et al. (2021, arXiv:2106.15962), so either variable may be discrete.
+
+    Each row of x starts `draws` rectangles, by z ~ q(z|x), x' ~ p(x|z), z' ~ q(z|x').
+
+    Example:
+        For N(az, 1) and N(bx, 1) the relative gap is |a - b| / sqrt(a^2 + b^2), here 0.1 / 0.5:
+
+        >>> normal = ck.layers.Gaussian(scale=1.0)
+        >>> q, p = (lambda x: normal(0.3 * x)), (lambda z: normal(0.4 * z))
+        >>> round(ck.theory.compatibility_report(q, p, np.zeros((50, 1))).relative_gap, 3)
+        0.2
     """
     seeds, ratios = _seeds(seed), []
-    for batch in _batches(x, batch_size, draws, least_draws=1):
+    for batch in _batches(x, batch_size, draws, min_draws=1):
         q = encoder(batch)
         odds = []
         for _ in range(draws):
@@ -106,12 +136,23 @@ def active_dimensions(
     seed: int = 0,
     batch_size: int = 512,
 ) -> ActiveDimensions:
-    """Which dimensions of z depend on x: Var E[z|x] / Var z, by analysis of variance.
+    """Finds the dimensions of z that depend on x, by analysis of variance.
 
-    It needs only draws of z, and no prior to set their scale, so it also serves flows.
+        share = Var E[z|x] / Var z
+
+    It needs only draws of z, and no prior to set their scale, so it also serves flows. An affine
+    CycleCVAE keeps only as many dimensions active as it needs: see sections 10.5 and 11 of the
+    supplement to Guo et al. (2021, arXiv:2012.07412).
+
+    Example:
+        With Var x = 1, z = (3x, 0) + N(0, I) has the shares 9 / 10 and 0:
+
+        >>> encoder = lambda x: ck.layers.Gaussian(scale=1.0)(x * np.float32([3, 0]))
+        >>> ck.theory.active_dimensions(encoder, [[-1], [1]] * 250).shares.round(1).tolist()
+        [0.9, 0.0]
     """
     seeds, means, variances = _seeds(seed), [], []
-    for batch in _batches(x, batch_size, draws, least_draws=2):
+    for batch in _batches(x, batch_size, draws, min_draws=2):
         q = encoder(batch)
         z = np.array([np.asarray(q.sample(seed=next(seeds))) for _ in range(draws)], float)
         z = z.reshape(draws, len(batch), -1)
@@ -131,22 +172,21 @@ def _seeds(seed: int) -> Iterator[Any]:
     return (as_seed(generator.integers(2**31 - 1, size=2)) for _ in itertools.count())
 
 
-def _batches(x: npt.ArrayLike, size: int, draws: int, least_draws: int) -> list[np.ndarray]:
+def _batches(x: npt.ArrayLike, size: int, draws: int, min_draws: int) -> list[np.ndarray]:
     rows = np.asarray(x, "float32")
-    if not rows.ndim or len(rows) < 2 or draws < least_draws:
-        raise InputError(f"this needs at least 2 rows of x, and draws of at least {least_draws}")
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
+    if not rows.ndim or len(rows) < 2 or draws < min_draws:
+        raise InputError(f"this needs at least 2 rows of x, and draws of at least {min_draws}")
+    return np.split(rows, range(size, len(rows), size))
 
 
 def _log_odds(first: Any, second: Any, value: Any, other: Any) -> np.ndarray:
-    def score(distribution: Any, point: Any) -> np.ndarray:
+    def log_prob(distribution: Any, point: Any) -> np.ndarray:
         # A distribution that scores each coordinate apart stands for their product.
         return np.asarray(distribution.log_prob(point), float).reshape(len(point), -1).sum(axis=1)
 
     with np.errstate(invalid="ignore"):
-        return (
-            score(first, value) - score(first, other) - score(second, value) + score(second, other)
-        )
+        odds = [log_prob(each, value) - log_prob(each, other) for each in (first, second)]
+        return odds[0] - odds[1]
 
 
 def _root_ratio(top: np.ndarray, bottom: np.ndarray) -> tuple[float, float]:

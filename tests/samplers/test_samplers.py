@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 from keras import ops
@@ -83,6 +84,13 @@ def test_metropolis_accepts_small_steps_with_a_flow():
     kernel = metropolis_x(decoder, flow, 1e-5)
     chains = compiled(lambda x, z: run_chains(kernel, State(x, z), 3, 0), flow)
     assert np.mean(chains(START.x[:50], START.z[:50]).accepted) > 0.95
+
+
+def test_a_sampler_is_saved_as_its_four_settings():
+    sampler = Sampler("gibbs", 3, 0.5, "noise")
+    saved = keras.saving.serialize_keras_object(sampler)
+    assert saved["config"] == {"method": "gibbs", "steps": 3, "step_size": 0.5, "start": "noise"}
+    assert keras.saving.deserialize_keras_object(saved) == sampler
 
 
 @pytest.mark.parametrize("settings", [{"method": "x"}, {"steps": -1}, {"start": "data"}])

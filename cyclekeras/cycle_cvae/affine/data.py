@@ -9,10 +9,21 @@ from cyclekeras.errors import InputError
 
 @dataclasses.dataclass(frozen=True)
 class AffineData:
-    """The truth behind two collections. y and u are independent, with mean 0 and covariance I.
+    """A generator of unpaired x and y with a known affine truth.
 
-    u is Gaussian. Each coordinate of y is skewed, and each in its own way, so that no other
-    affine map of x is distributed as y.
+        x = Ay + Bu + c
+
+    y and u are independent, with mean 0 and covariance I. u is Gaussian. Each coordinate of y is
+    skewed, and each in its own way, so that no other affine map of x is distributed as y. This is
+    the setting of section 10 of the supplement to Guo et al. (2021, arXiv:2012.07412).
+
+    Example:
+        >>> from cyclekeras.data.affine import AffineData
+        >>> truth = AffineData.random(x_size=6, y_size=2, u_size=2)
+        >>> x, y = truth.pairs(100)
+        >>> inverse = np.linalg.pinv(np.hstack([truth.a, truth.b]))[:2]
+        >>> np.allclose((x - truth.c) @ inverse.T, y, atol=1e-5)
+        True
     """
 
     a: np.ndarray

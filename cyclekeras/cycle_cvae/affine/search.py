@@ -14,7 +14,7 @@ from cyclekeras.cycle_cvae.marginal import energy_distance
 # A little of another source leaking into y' only blurs it, which takes a low power to notice.
 FINE_POWER = 0.25
 _DESCENT_ROWS = 400
-_ITERATIONS = 60
+_LBFGS_OPTIONS = {"maxiter": 60}
 
 
 def best_affine_match(
@@ -22,9 +22,9 @@ def best_affine_match(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The kernel and bias for which `x @ kernel + bias` looks most like y. Needs no pairs."""
     rng, x_mean, y_mean = np.random.default_rng(seed), x.mean(axis=0), y.mean(axis=0)
-    _, spreads, axes = np.linalg.svd((x - x_mean) / np.sqrt(len(x)), full_matrices=False)
-    used = spreads > 1e-4 * spreads[0]
-    whiten = axes[used].T / spreads[used]
+    _, deviations, axes = np.linalg.svd((x - x_mean) / np.sqrt(len(x)), full_matrices=False)
+    used = deviations > 1e-4 * deviations[0]
+    whiten = axes[used].T / deviations[used]
     white, centred = (((x - x_mean) @ whiten).astype("float32"), (y - y_mean).astype("float32"))
     shape = (white.shape[1], y.shape[1])
 
@@ -33,16 +33,14 @@ def best_affine_match(
         value, pull_back = vjp(lambda kernel: energy_distance(ops.matmul(x, kernel), y), kernel)
         return value, pull_back(ops.ones_like(value))[0]
 
-    def objective(flat: np.ndarray, *sides: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = value_and_gradient(flat.reshape(shape).astype("float32"), *sides)
+    def objective(flat: np.ndarray, *samples: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = value_and_gradient(flat.reshape(shape).astype("float32"), *samples)
         return float(value), np.asarray(gradient, float).ravel()
 
     def descend() -> np.ndarray:
-        sides = tuple(rng.permutation(side)[:_DESCENT_ROWS] for side in (white, centred))
+        samples = tuple(rng.permutation(rows)[:_DESCENT_ROWS] for rows in (white, centred))
         start = (rng.normal(size=shape) * centred.std(axis=0) / np.sqrt(shape[0])).ravel()
-        found = minimize(
-            objective, start, sides, "L-BFGS-B", True, options={"maxiter": _ITERATIONS}
-        )
+        found = minimize(objective, start, samples, "L-BFGS-B", jac=True, options=_LBFGS_OPTIONS)
         return found.x.reshape(shape).astype("float32")
 
     def distance(kernel: np.ndarray) -> float:

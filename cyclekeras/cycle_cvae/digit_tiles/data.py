@@ -32,8 +32,8 @@ class DigitTiles(NamedTuple):
 
 def digit_patterns() -> np.ndarray:
     """The pixels of each digit on all nine tiles: booleans, shape (10, 33, 27, 1)."""
-    rows = [[list(glyph) for glyph in line.split()] for line in _FONT.strip().splitlines()]
-    glyphs = (np.array(rows) == "#").transpose(1, 0, 2)
+    rows = np.array([list(line) for line in _FONT.replace(" ", "").split()]) == "#"
+    glyphs = np.stack(np.hsplit(rows, DIGITS))
     tiles = np.pad(glyphs, ((0, 0), (2, 2), (2, 2)))
     return np.tile(tiles, (1, 3, 3))[..., None]
 

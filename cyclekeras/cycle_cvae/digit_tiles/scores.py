@@ -33,12 +33,25 @@ def read_tiles(pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def score_digit_tiles(
     predicted: np.ndarray, digits: np.ndarray, samples: np.ndarray
 ) -> dict[str, float]:
-    """Score both directions of a model.
+    """Scores both directions of a model of digit tiles, after the best relabelling.
+
+    The task is that of section 7 of the supplement to Guo et al. (2021, arXiv:2012.07412). A model
+    that solves it has 1 for both accuracies and for `clean_borders`, and 9 for both counts of
+    border positions.
 
     Args:
         predicted: The label that the model gives each real picture.
         digits: The digit that each of those shows.
         samples: The pictures that it draws for labels 0 to 9, of shape (10, count, ...).
+
+    Example:
+        The real pictures, under labels in reverse order:
+
+        >>> from cyclekeras.cycle_cvae.digit_tiles.data import labelled_digit_tiles
+        >>> pictures, digits, _ = labelled_digit_tiles()
+        >>> ck.metrics.score_digit_tiles(9 - digits, digits, pictures.reshape(10, 9, -1)[::-1])
+        {'digit_accuracy': 1.0, 'drawn_digit_accuracy': 1.0, 'clean_borders': 1.0, 'positions': 9,
+         'fewest_positions_of_a_digit': 9}
     """
     digit_of = best_relabelling(predicted, digits, DIGITS)
     drawn, positions = (found.reshape(DIGITS, -1) for found in read_tiles(samples))

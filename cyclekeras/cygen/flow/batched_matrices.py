@@ -1,4 +1,4 @@
-"""One matrix per example, in two storages with the same few operations.
+"""One matrix per example, in two layouts with the same few operations.
 
 A set of draws of a vector is a matrix too, with a column a draw. Both classes are named tuples
 of tensors, so loops can carry them and gradients pass through them.
@@ -8,7 +8,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from keras import ops
 
 from cyclekeras.backend import Shape, Tensor
 
-LARGEST_TINY_SIZE = 3
+MAX_ELEMENTWISE_SIZE = 3
 
 type Matrices = Any
 """`Batched` or `Entries`, and the same one throughout a calculation."""
@@ -67,7 +67,7 @@ class Batched(NamedTuple):
     def triangle(self, diagonal: "Batched", lower: bool) -> "Batched":
         """The part below or above the diagonal, with a column vector on the diagonal."""
         size = self.values.shape[-1]
-        below, eye = np.tri(size, k=-1, dtype=bool), np.eye(size, dtype=self._dtype)
+        below, eye = np.tri(size, k=-1, dtype=bool), np.eye(size, dtype=ops.dtype(self.values))
         return Batched(ops.where(below if lower else below.T, self.values, diagonal.values * eye))
 
     def solve(self, diagonal: "Batched", right: "Batched", lower: bool) -> "Batched":
@@ -75,15 +75,11 @@ class Batched(NamedTuple):
         triangle = self.triangle(diagonal, lower).values
         return Batched(ops.solve_triangular(triangle, right.values, lower=lower))
 
-    @property
-    def _dtype(self) -> str:
-        return ops.dtype(self.values)
-
 
 class Entries(NamedTuple):
     """Matrices as one tensor of shape (..., draws or 1, batch) for each entry.
 
-    Batched routines spend their time on overhead when each matrix is 2 by 2. Spelt out, all the
+    Batched routines spend their time on overhead when each matrix is 2 by 2. Unrolled, all the
     work is elementwise along the batch, and XLA fuses it into a few vectorised loops.
     """
 
@@ -106,7 +102,7 @@ class Entries(NamedTuple):
         return ops.stack([entry for (entry,) in self.rows], axis=-1)
 
     def total(self) -> Tensor:
-        return _sum([entry for (entry,) in self.rows])
+        return _sum(entry for (entry,) in self.rows)
 
     def each(self, function: Callable[..., Tensor], *others: "Entries") -> "Entries":
         lines = zip(self.rows, *(other.rows for other in others), strict=True)
@@ -122,12 +118,8 @@ class Entries(NamedTuple):
 
     def __matmul__(self, other: "Entries") -> "Entries":
         columns = other.transposed.rows
-        return Entries(
-            tuple(
-                tuple(_sum(list(map(operator.mul, row, column))) for column in columns)
-                for row in self.rows
-            )
-        )
+        rows = ([_sum(map(operator.mul, row, column)) for column in columns] for row in self.rows)
+        return Entries(tuple(map(tuple, rows)))
 
     def transposed_times(self, other: "Entries") -> "Entries":
         return self.transposed @ other
@@ -152,8 +144,8 @@ class Entries(NamedTuple):
 
 
 def storage_for(size: int) -> Matrices:
-    """The class that is the faster storage for square matrices of this size."""
-    return Entries if size <= LARGEST_TINY_SIZE else Batched
+    """The class that is the faster layout for square matrices of this size."""
+    return Entries if size <= MAX_ELEMENTWISE_SIZE else Batched
 
 
 def _split(values: Tensor, shapes: Sequence[Shape], axis: int) -> list[Tensor]:
@@ -161,5 +153,5 @@ def _split(values: Tensor, shapes: Sequence[Shape], axis: int) -> list[Tensor]:
     return ops.split(values, ends, axis) if ends else [values]
 
 
-def _sum(terms: list[Tensor]) -> Tensor:
+def _sum(terms: Iterable[Tensor]) -> Tensor:
     return functools.reduce(operator.add, terms)

@@ -16,7 +16,7 @@ MOST_UNROLLED_STEPS = 4
 
 
 class FlowCoefficients(NamedTuple):
-    """The starting Gaussian, each of shape (batch, size), and the steps along a first axis."""
+    """The base Gaussian, each of shape (batch, size), and the steps along a first axis."""
 
     mean: Tensor
     scale: Tensor
@@ -32,8 +32,7 @@ class SylvesterDistribution(tfd.Distribution):
 
     def __init__(self, coefficients: FlowCoefficients, name: str = "Sylvester") -> None:
         self.coefficients = coefficients
-        self._size = coefficients.mean.shape[-1]
-        self._storage = storage_for(self._size)
+        self._storage = storage_for(coefficients.mean.shape[-1])
         super().__init__(
             dtype=coefficients.mean.dtype,
             reparameterization_type=tfd.FULLY_REPARAMETERIZED,
@@ -61,13 +60,15 @@ class SylvesterDistribution(tfd.Distribution):
             z, log_determinant = step.forward(state[0])
             return z, state[1] - log_determinant
 
-        z, log_prob = _through(move, self._start(noise), self.coefficients.steps)
+        _, scale, steps = self.coefficients
+        log_prob = ops.sum(-0.5 * (noise * noise + math.log(2 * math.pi)) - ops.log(scale), -1)
+        z, log_prob = _run_steps(move, (self._base(noise), log_prob), steps)
         return z.draws(), log_prob
 
     def transform(self, noise: Tensor) -> Tensor:
         """T(e) alone, for noise of shape (draws, batch, size)."""
-        start = self._start(noise)[0]
-        return _through(lambda z, step: step.forward(z)[0], start, self.coefficients.steps).draws()
+        steps = self.coefficients.steps
+        return _run_steps(lambda z, step: step.forward(z)[0], self._base(noise), steps).draws()
 
     def centre(self) -> Tensor:
         """T(0): a code for each example without noise. The mean has no closed form."""
@@ -76,65 +77,64 @@ class SylvesterDistribution(tfd.Distribution):
     def inverse(self, z: Tensor) -> Tensor:
         """The noise that gives z, of shape (batch, size)."""
         mean, scale, steps = self.coefficients
-        start = _through(lambda z, step: step.inverse(z), self._vectors(z), _reversed(steps))
+        start = _run_steps(lambda z, step: step.inverse(z), self._vectors(z), _reversed(steps))
         return (start.draws()[0] - mean) / scale
 
     def score(self, noise: Tensor) -> Tensor:
         """The gradient of the log-density with respect to z at z = T(e), carried forward."""
-        start = self._start(noise[None])[0], self._vectors(-noise / self.coefficients.scale)
-        return _through(_move_with_score, start, self.coefficients.steps)[1].draws()[0]
+        start = self._base(noise[None]), self._vectors(-noise / self.coefficients.scale)
+        return _run_steps(_forward_with_score, start, self.coefficients.steps)[1].draws()[0]
 
-    def mixed_gradient(self, noise: Tensor, change: FlowCoefficients, weights: Tensor) -> Tensor:
+    def mixed_gradient(self, noise: Tensor, tangent: FlowCoefficients, weights: Tensor) -> Tensor:
         """The gradient with respect to the noise of weights . z - slope, at z = T(e).
 
         The slope is the derivative of the log-density at a fixed z as the coefficients move
-        along `change`. It is carried forward with the score, so the flow is never inverted.
+        along `tangent`. It is carried forward with the score, so the flow is never inverted.
         """
         _, scale, steps = self.coefficients
 
         def begin(noise: Tensor) -> Any:
             score = -noise / scale
-            slope = -score * (change.mean + change.scale * noise) - change.scale / scale
-            return self._start(noise[None])[0], self._vectors(score), ops.sum(slope, -1)[None]
+            slope = -score * (tangent.mean + tangent.scale * noise) - tangent.scale / scale
+            return self._base(noise[None]), self._vectors(score), ops.sum(slope, -1)[None]
 
-        def move(state: Any, step_and_change: tuple[SylvesterStep, SylvesterStep]) -> Any:
-            (z, score, slope), (step, step_change) = state, step_and_change
-            score, added = step.carry_score(z, score, step_change)
+        def move(state: Any, step_and_tangent: tuple[SylvesterStep, SylvesterStep]) -> Any:
+            (z, score, slope), (step, step_tangent) = state, step_and_tangent
+            score, added = step.propagate_score(z, score, step_tangent)
             return step.forward(z)[0], score, slope + added
 
         start, to_noise = vjp(begin, noise)
         last = self._vectors(weights), start[1].each(ops.zeros_like), -ops.ones_like(start[2])
         if keras.tree.flatten(steps)[0].shape[0] <= MOST_UNROLLED_STEPS:
-            pull_back = vjp(lambda state: _through(move, state, (steps, change.steps)), start)[1]
+            pull_back = vjp(lambda state: _run_steps(move, state, (steps, tangent.steps)), start)[1]
             return to_noise(pull_back(last)[0])[0]
 
         # A loop gets a second loop, written out: TensorFlow takes seconds a step for the gradient
         # of a loop's own gradient. The slope is a sum, so its value on the way does not matter.
         def back(cotangent: Any, inputs: Any) -> Any:
-            (z, score), step_and_change = inputs
+            (z, score), step_and_tangent = inputs
             state = z, score, ops.zeros_like(start[2])
-            return vjp(lambda state: move(state, step_and_change), state)[1](cotangent)[0]
+            return vjp(lambda state: move(state, step_and_tangent), state)[1](cotangent)[0]
 
         before = keras.tree.map_structure(
             lambda first, after: ops.concatenate([first[None], after[:-1]]),
             start[:2],
-            scan(_move_with_score, start[:2], steps),
+            scan(_forward_with_score, start[:2], steps),
         )
-        return to_noise(fold(back, last, _reversed((before, (steps, change.steps)))))[0]
+        return to_noise(fold(back, last, _reversed((before, (steps, tangent.steps)))))[0]
 
     def latent_gradient(self, noise: Tensor, gradient: Tensor) -> Tensor:
         """Turns a function's gradient with respect to the noise into that with respect to z."""
 
         def move(state: tuple[Matrices, Matrices], step: SylvesterStep) -> Any:
-            return step.forward(state[0])[0], step.carry_gradient(*state)
+            return step.forward(state[0])[0], step.propagate_gradient(*state)
 
-        start = self._start(noise[None])[0], self._vectors(gradient / self.coefficients.scale)
-        return _through(move, start, self.coefficients.steps)[1].draws()[0]
+        start = self._base(noise[None]), self._vectors(gradient / self.coefficients.scale)
+        return _run_steps(move, start, self.coefficients.steps)[1].draws()[0]
 
-    def _start(self, noise: Tensor) -> tuple[Matrices, Tensor]:
-        mean, scale, _ = self.coefficients
-        log_prob = -0.5 * (noise * noise + math.log(2 * math.pi)) - ops.log(scale)
-        return self._storage.of_draws(mean + scale * noise), ops.sum(log_prob, axis=-1)
+    def _base(self, noise: Tensor) -> Matrices:
+        """The draws of the base Gaussian, for noise of shape (draws, batch, size)."""
+        return self._storage.of_draws(self.coefficients.mean + self.coefficients.scale * noise)
 
     def _vectors(self, rows: Tensor) -> Matrices:
         return self._storage.of_draws(rows[None])
@@ -146,10 +146,7 @@ class SylvesterDistribution(tfd.Distribution):
         return ops.shape(self.coefficients.mean)[:1]
 
     def _event_shape(self) -> Any:
-        return (self._size,)
-
-    def _event_shape_tensor(self) -> Any:
-        return (self._size,)
+        return self.coefficients.mean.shape[1:]
 
     def _sample_n(self, n: int, seed: Seed | None = None) -> Tensor:
         return self.transform(self.noise(seed, n))
@@ -167,8 +164,8 @@ class SylvesterDistribution(tfd.Distribution):
         return ops.map(self._log_prob, z)
 
 
-def _through(move: Callable[[Any, Any], Any], state: Any, steps: Any) -> Any:
-    """Applies `move` for each step. A few run faster spelt out; many compile faster looped."""
+def _run_steps(move: Callable[[Any, Any], Any], state: Any, steps: Any) -> Any:
+    """Applies `move` for each step. A few run faster unrolled; many compile faster looped."""
     leaves = keras.tree.flatten(steps)
     if leaves[0].shape[0] > MOST_UNROLLED_STEPS:
         return fold(move, state, steps)
@@ -177,8 +174,8 @@ def _through(move: Callable[[Any, Any], Any], state: Any, steps: Any) -> Any:
     return state
 
 
-def _move_with_score(state: tuple[Matrices, Matrices], step: SylvesterStep) -> Any:
-    return step.forward(state[0])[0], step.carry_score(*state)[0]
+def _forward_with_score(state: tuple[Matrices, Matrices], step: SylvesterStep) -> Any:
+    return step.forward(state[0])[0], step.propagate_score(*state)[0]
 
 
 def _reversed(steps: Any) -> Any:

@@ -33,41 +33,41 @@ class SylvesterStep(NamedTuple):
     def forward(self, z: Matrices) -> tuple[Matrices, Tensor]:
         """The moved points, and the log-determinant of the Jacobian at each."""
         hidden = self.hidden(z)
-        stretch = hidden.each(_stretch, self.gain)
-        return z.each(add, self.outer @ hidden), stretch.each(ops.log).total()
+        diagonal = hidden.each(_diagonal, self.gain)
+        return z.each(add, self.outer @ hidden), diagonal.each(ops.log).total()
 
     def hidden(self, z: Matrices) -> Matrices:
         return self._preactivation(z).each(ops.tanh)
 
-    def carry_gradient(self, z: Matrices, gradient: Matrices) -> Matrices:
+    def propagate_gradient(self, z: Matrices, gradient: Matrices) -> Matrices:
         """Turns a function's gradient with respect to z into that for the moved point."""
-        return gradient.each(sub, self.inner @ self._sensitivity(z, gradient, of_density=False))
+        return gradient.each(sub, self.inner @ self._adjoint(z, gradient, of_density=False))
 
-    def carry_score(
-        self, z: Matrices, score: Matrices, change: "SylvesterStep | None" = None
+    def propagate_score(
+        self, z: Matrices, score: Matrices, tangent: "SylvesterStep | None" = None
     ) -> tuple[Matrices, Tensor]:
         """Turns the gradient of the log-density before the step into the one after it.
 
-        Also returns how fast the step alters the log-density at the moved point, held still,
-        when its coefficients move along `change`.
+        Also returns the step's share of the derivative of the log-density at a fixed output,
+        along a `tangent` of its coefficients.
         """
-        sensitivity = self._sensitivity(z, score, of_density=True)
-        score = score.each(sub, self.inner @ sensitivity)
-        if change is None:
+        adjoint = self._adjoint(z, score, of_density=True)
+        score = score.each(sub, self.inner @ adjoint)
+        if tangent is None:
             return score, 0.0
         hidden = self.hidden(z)
         by_gain = hidden.each(
-            lambda h, gain, slope: slope * (1 - h * h) / _stretch(h, gain), self.gain, change.gain
+            lambda h, gain, slope: slope * (1 - h * h) / _diagonal(h, gain), self.gain, tangent.gain
         )
-        by_inner = sensitivity.each(mul, change._preactivation(z))
-        by_outer = score.each(mul, change.outer @ hidden)
+        by_inner = adjoint.each(mul, tangent._preactivation(z))
+        by_outer = score.each(mul, tangent.outer @ hidden)
         return score, -(by_gain.total() + by_inner.total() + by_outer.total())
 
     def inverse(self, moved: Matrices) -> Matrices:
         """The points that `forward` takes to `moved`, for one draw an example."""
         # The preactivation a solves a + W A tanh(a) = W moved + b.
         system = self.inner.transposed_times(self.outer), self.gain, self._preactivation(moved)
-        root = _search_root(*keras.tree.map_structure(ops.stop_gradient, system))
+        root = _find_root(*keras.tree.map_structure(ops.stop_gradient, system))
         # The search has no gradient. Each Newton step from its result doubles the order to which
         # derivatives are right, so two give the third, which the compatibility loss needs.
         for _ in range(2):
@@ -77,35 +77,36 @@ class SylvesterStep(NamedTuple):
     def _preactivation(self, z: Matrices) -> Matrices:
         return self.inner.transposed_times(z).each(add, self.bias)
 
-    def _sensitivity(self, z: Matrices, gradient: Matrices, of_density: bool) -> Matrices:
+    def _adjoint(self, z: Matrices, gradient: Matrices, of_density: bool) -> Matrices:
         """Solves (I + D A' W') u = D A' gradient, plus the log-determinant's own gradient."""
         hidden = self.hidden(z)
         slope = hidden.each(lambda h: 1 - h * h)
-        stretch = hidden.each(_stretch, self.gain)
+        diagonal = hidden.each(_diagonal, self.gain)
         right = self.outer.transposed_times(gradient)
         if of_density:
-            right = right.each(lambda r, h, g, s: r - 2 * g * h / s, hidden, self.gain, stretch)
+            right = right.each(lambda r, h, g, s: r - 2 * g * h / s, hidden, self.gain, diagonal)
         coupling = self.outer.transposed_times(self.inner).scale_rows(slope)
-        return coupling.solve(stretch, right.each(mul, slope), lower=True)
+        return coupling.solve(diagonal, right.each(mul, slope), lower=True)
 
 
-def _stretch(hidden: Tensor, gain: Tensor) -> Tensor:
+def _diagonal(hidden: Tensor, gain: Tensor) -> Tensor:
+    """The diagonal of I + D W A, whose product is the Jacobian's determinant."""
     return 1 + gain * (1 - hidden * hidden)
 
 
 def _residual(root: Matrices, coupling: Matrices, target: Matrices) -> Matrices:
-    return root.each(lambda a, pull, t: a + pull - t, coupling @ root.each(ops.tanh), target)
+    return root.each(lambda a, term, t: a + term - t, coupling @ root.each(ops.tanh), target)
 
 
 def _newton_step(root: Matrices, coupling: Matrices, gain: Matrices, target: Matrices) -> Matrices:
     hidden = root.each(ops.tanh)
     jacobian = coupling.transposed.scale_rows(hidden.each(lambda h: 1 - h * h)).transposed
-    stretch = hidden.each(_stretch, gain)
-    return root.each(sub, jacobian.solve(stretch, _residual(root, coupling, target), lower=False))
+    diagonal = hidden.each(_diagonal, gain)
+    return root.each(sub, jacobian.solve(diagonal, _residual(root, coupling, target), lower=False))
 
 
-def _search_root(coupling: Matrices, gain: Matrices, target: Matrices) -> Matrices:
-    """Improves all coordinates at once. The last settles first, then each above it in turn."""
+def _find_root(coupling: Matrices, gain: Matrices, target: Matrices) -> Matrices:
+    """Improves all coordinates at once. The last converges first, then each above it in turn."""
     size = target.draws().shape[-1]
     tolerance = 100 * float(np.finfo(ops.dtype(target.draws())).eps)
 
@@ -114,13 +115,13 @@ def _search_root(coupling: Matrices, gain: Matrices, target: Matrices) -> Matric
         goal = a + gain * hidden - residual
         # On the root's side of zero the function bends one way, so Newton's method converges.
         side = ops.sign(goal)
-        guess = side * (a - residual / _stretch(hidden, gain))
+        guess = side * (a - residual / _diagonal(hidden, gain))
         return side * ops.minimum(ops.relu(guess), ops.abs(goal) + 1)
 
-    def unsettled(state: tuple[Tensor, Matrices, Matrices]) -> Tensor:
+    def unconverged(state: tuple[Tensor, Matrices, Matrices]) -> Tensor:
         sweeps, root, residual = state
-        misses = residual.each(lambda r, a: ops.abs(r) / (1 + ops.abs(a)), root).draws()
-        return ops.logical_and(sweeps < 20 * size, ops.any(misses > tolerance))
+        errors = residual.each(lambda r, a: ops.abs(r) / (1 + ops.abs(a)), root).draws()
+        return ops.logical_and(sweeps < 20 * size, ops.any(errors > tolerance))
 
     def sweep(state: tuple[Tensor, Matrices, Matrices]) -> tuple[Tensor, Matrices, Matrices]:
         sweeps, root, residual = state
@@ -128,4 +129,4 @@ def _search_root(coupling: Matrices, gain: Matrices, target: Matrices) -> Matric
         return sweeps + 1, root, _residual(root, coupling, target)
 
     start = ops.zeros((), "int32"), target, _residual(target, coupling, target)
-    return while_loop(unsettled, sweep, start)[1]
+    return while_loop(unconverged, sweep, start)[1]

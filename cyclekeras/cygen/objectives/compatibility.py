@@ -1,8 +1,4 @@
-"""How far two conditionals are from sharing a joint distribution.
-
-p(x|z) and q(z|x) share one when their ratio splits into a(x) b(z), that is, when the mixed second
-derivative of r = log p(x|z) - log q(z|x) vanishes. The loss is its squared Frobenius norm.
-"""
+"""How far two conditionals are from sharing a joint distribution."""
 
 import math
 from collections.abc import Callable
@@ -37,7 +33,12 @@ def compatibility_loss(
     seed: Seed,
     form: Form = "probe_x",
 ) -> Tensor:
-    """|| d2 r / dx dz ||^2 for each row of x, at one draw z ~ q(z|x). It can be differentiated.
+    """The compatibility loss of Liu et al. (2021, arXiv:2106.15962), for each row of x.
+
+        C = || d2 r / dx dz ||_F^2,  where  r = log p(x|z) - log q(z|x)  and  z ~ q(z|x)
+
+    It vanishes everywhere exactly when p(x|z) / q(z|x) = a(x) b(z), as it must for the conditionals
+    of one joint. It takes one draw of z, and can be differentiated.
 
     Args:
         decoder: z -> p(x|z): a conditional layer, or any function that returns a distribution.
@@ -46,6 +47,14 @@ def compatibility_loss(
             "probe_z" are Hutchinson's unbiased estimates in one pass, with random signs on that
             side. "base_noise" is "probe_x" differentiated by the encoder's noise instead of z:
             another value with the same zeros, cheaper for a flow, and free of the scale of z.
+
+    Example:
+        For N(az, 1) and N(bx, 1) it is (a - b)^2:
+
+        >>> normal = ck.layers.Gaussian(scale=1.0)
+        >>> p, q = (lambda z: normal(3 * z)), (lambda x: normal(1 * x))
+        >>> np.array(ck.objectives.compatibility_loss(p, q, ops.ones((2, 1)), seed=0)).tolist()
+        [4.0, 4.0]
     """
     return compatibility(decoder, encoder, x, seed, form).loss
 
@@ -63,9 +72,9 @@ def compatibility(
     x = ops.convert_to_tensor(x)
     draw_seed, probe_seed = split_seed(seed)
     posterior = encoder(x)
-    x = ops.cast(x, keras.backend.standardize_dtype(posterior.dtype))
-    side = _flow_side if isinstance(posterior, SylvesterDistribution) else _plain_side
-    posterior, z, mixed_derivative = side(encoder, posterior, x, draw_seed, form == "base_noise")
+    x = ops.cast(x, posterior.dtype)
+    term = _flow_term if isinstance(posterior, SylvesterDistribution) else _autodiff_term
+    posterior, z, mixed_derivative = term(encoder, posterior, x, draw_seed, form == "base_noise")
 
     def log_likelihood_and_score(z: Tensor) -> tuple[Tensor, Tensor]:
         log_likelihood, pull_back = vjp(decoder(z).log_prob, x)
@@ -82,45 +91,45 @@ def compatibility(
         product, like = (lambda probe: transpose(probe)[0]), z
     else:
         product, like = along_x, x
-    probes = _basis(like) if form == "exact" else [_signs(like, probe_seed)]
+    probes = _basis(like) if form == "exact" else [_rademacher(like, probe_seed)]
     squares = (ops.reshape(ops.square(product(probe)), (ops.shape(x)[0], -1)) for probe in probes)
     loss = sum(ops.sum(square, axis=-1) for square in squares)
     return Compatibility(loss, posterior, z, log_likelihood)
 
 
-# Each side returns q(z|x), a draw z, and a function that takes a probe v and the decoder's part
-# d/dz (v . d/dx log p) to d/dz (v . dr/dx), or with `by_noise` to the derivative by the noise.
-_MixedDerivative = Callable[[Tensor, Tensor], Tensor]
+# The encoder's term comes in two ways. Each returns q(z|x), a draw z, and a function from a probe v
+# and the decoder's term d/dz (v . d/dx log p) to d/dz (v . dr/dx). `by_noise` puts the noise for z.
+type _MixedDerivative = Callable[[Tensor, Tensor], Tensor]
 
 
-def _plain_side(
+def _autodiff_term(
     encoder: ConditionalFunction, posterior: Distribution, x: Tensor, seed: Seed, by_noise: bool
 ) -> tuple[Distribution, Tensor, _MixedDerivative]:
     z = posterior.sample(seed=seed)
     pull_back = vjp(lambda z: grad(lambda x: encoder(x).log_prob(z))(x), z)[1]
 
-    def mixed_derivative(probe: Tensor, of_decoder: Tensor) -> Tensor:
-        difference = of_decoder - pull_back(probe)[0]
+    def mixed_derivative(probe: Tensor, decoder_term: Tensor) -> Tensor:
+        difference = decoder_term - pull_back(probe)[0]
         # The noise of a plain encoder is z in units of its standard deviations.
         return difference * posterior.stddev() if by_noise else difference
 
     return posterior, z, mixed_derivative
 
 
-def _flow_side(
+def _flow_term(
     encoder: ConditionalFunction, posterior: Distribution, x: Tensor, seed: Seed, by_noise: bool
 ) -> tuple[Distribution, Tensor, _MixedDerivative]:
     """Never inverts the flow, and nests no reverse pass but the one that gives the result."""
     noise = posterior.noise(seed)
     coefficients, pull_back = vjp(lambda x: encoder(x).coefficients, x)
     flow = SylvesterDistribution(coefficients)
-    # Transposing the pull-back carries a change of x forward to the coefficients.
+    # The transpose of a vector-Jacobian product is the Jacobian-vector product.
     zeros = keras.tree.map_structure(ops.zeros_like, coefficients)
     push_forward = vjp(lambda cotangent: pull_back(cotangent)[0], zeros)[1]
 
-    def mixed_derivative(probe: Tensor, of_decoder: Tensor) -> Tensor:
-        (change,) = push_forward(probe)
-        gradient = flow.mixed_gradient(noise, change, of_decoder)
+    def mixed_derivative(probe: Tensor, decoder_term: Tensor) -> Tensor:
+        (tangent,) = push_forward(probe)
+        gradient = flow.mixed_gradient(noise, tangent, decoder_term)
         return gradient if by_noise else flow.latent_gradient(noise, gradient)
 
     return flow, flow.transform(noise[None])[0], mixed_derivative
@@ -135,5 +144,5 @@ def _basis(like: Tensor) -> list[Tensor]:
     return [ops.zeros_like(like) + unit for unit in units]
 
 
-def _signs(like: Tensor, seed: Seed) -> Tensor:
+def _rademacher(like: Tensor, seed: Seed) -> Tensor:
     return 2 * ops.cast(normal_like(like, seed) > 0, like.dtype) - 1

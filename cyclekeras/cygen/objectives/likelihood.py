@@ -17,10 +17,22 @@ def decoded_log_probs(decoder: ConditionalFunction, x: Tensor, z: Tensor) -> Ten
 
 
 def optimistic_log_likelihood(log_probs: Tensor) -> Tensor:
-    """-log mean(1 / p(x|z)) over draws z ~ q(z|x), from log p(x|z) of shape (draws, batch).
+    """The likelihood term of Liu et al. (2021, arXiv:2106.15962), for each row.
 
-    This is a training objective, not a held-out likelihood: never compare models by it. It tends
-    to log p(x) only if the conditionals are compatible, and then from above, slowly, and often
-    with infinite variance. With one draw it is the reconstruction term of an autoencoder.
+        log p(x) = -log E[1 / p(x|z)]  over  z ~ q(z|x)
+
+    This harmonic mean is a training objective, not a held-out likelihood: never compare models by
+    it. It tends to log p(x) only if the conditionals are compatible, and then from above, slowly,
+    and often with infinite variance. With one draw it is an autoencoder's reconstruction term.
+
+    Args:
+        log_probs: log p(x|z) at draws of z, of shape (draws, batch).
+
+    Example:
+        The harmonic mean of 1/2 and 1/6 is 1/4:
+
+        >>> log_probs = ops.log(ops.array([[1 / 2], [1 / 6]]))
+        >>> round(float(ops.exp(ck.objectives.optimistic_log_likelihood(log_probs))[0]), 4)
+        0.25
     """
     return math.log(log_probs.shape[0]) - ops.logsumexp(-log_probs, axis=0)

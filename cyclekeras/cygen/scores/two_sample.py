@@ -3,14 +3,23 @@
 import numpy as np
 
 # In more, a tree prunes so little that one matrix product is faster.
-_MOST_TREE_DIMENSIONS = 6
+_MAX_TREE_DIMENSIONS = 6
 
 
 def nearest_neighbour_accuracy(samples: np.ndarray, reference: np.ndarray) -> float:
-    """The leave-one-out accuracy of telling the two sets apart by each point's nearest neighbour.
+    """The 1-nearest-neighbour two-sample test: can samples be told from held-out data?
 
-    0.5 means that they cannot be told apart, 1 that they do not overlap, and below 0.5 that the
+        accuracy = share of all points whose nearest other point is from their own set
+
+    0.5 means that the sets cannot be told apart, 1 that they do not overlap, and below 0.5 that the
     samples copy the reference. The sets must be of one size, and distances are Euclidean.
+
+    Example:
+        >>> data = np.arange(10.0)[:, None]
+        >>> ck.metrics.nearest_neighbour_accuracy(data + 100, data)
+        1.0
+        >>> ck.metrics.nearest_neighbour_accuracy(data, data)
+        0.0
     """
     from sklearn.neighbors import NearestNeighbors  # Slow to import.
 
@@ -19,7 +28,7 @@ def nearest_neighbour_accuracy(samples: np.ndarray, reference: np.ndarray) -> fl
     points = _flat(np.concatenate([samples, reference]))
     # Among equal rows, the order of the sets must not decide which is nearest.
     points += np.random.default_rng(0).normal(0, 1e-6 * points.std(axis=0).max(), points.shape)
-    algorithm = "kd_tree" if points.shape[1] <= _MOST_TREE_DIMENSIONS else "brute"
+    algorithm = "kd_tree" if points.shape[1] <= _MAX_TREE_DIMENSIONS else "brute"
     search = NearestNeighbors(n_neighbors=1, algorithm=algorithm)
     # Centred, or comparing all pairs would lose the differences of points far from the origin.
     nearest = search.fit(points - points.mean(axis=0)).kneighbors(return_distance=False)[:, 0]
@@ -27,7 +36,14 @@ def nearest_neighbour_accuracy(samples: np.ndarray, reference: np.ndarray) -> fl
 
 
 def mode_shares(samples: np.ndarray, reference: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    """For each class, the share of samples whose nearest reference point is of that class."""
+    """For each class, the share of samples whose nearest reference point is of that class.
+
+    A share far below the class's frequency in `labels` shows a dropped mode.
+
+    Example:
+        >>> ck.metrics.mode_shares([[0], [1], [2], [9]], [[0], [5], [10]], ["a", "b", "c"])
+        {'a': 0.75, 'b': 0.0, 'c': 0.25}
+    """
     from sklearn.neighbors import KNeighborsClassifier
 
     classes, indices = np.unique(labels, return_inverse=True)

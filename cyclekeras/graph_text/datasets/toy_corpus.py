@@ -2,7 +2,7 @@
 
 import random
 
-from cyclekeras.graph_text.corpus import Entry, Text, Triple, entities_of
+from cyclekeras.graph_text.corpus import Entry, Graph, Text, Triple, entities_of
 
 # Relation: the kinds of its subject and object, and ways to say it after the subject.
 # Without pairs, only their own words can tell two relations between the same kinds apart.
@@ -21,14 +21,21 @@ _SYLLABLES = ["ka", "lor", "mi", "ven", "tu", "sar", "no", "bel", "dra", "fi", "
 
 
 def toy_corpus(size: int, seed: int = 0) -> list[Entry]:
-    """Graphs of one to three triples, each with two texts. Names are drawn afresh each time."""
+    """Generates `size` graphs of one to three triples, each with two texts.
+
+    They are about made-up ships, ports and islands, whose names are drawn afresh for each graph.
+    The corpus has the form of WebNLG, and needs no download.
+
+    Example:
+        >>> (entry,) = ck.data.toy_corpus(1, seed=1)
+        >>> entry.graph
+        (('MS_Filor', 'cargo', 'copper'), ('MS_Filor', 'builtIn', 'Port_Kano'))
+        >>> entry.texts[0].text
+        'MS Filor has a cargo of copper and was built in Port Kano.'
+    """
     rng = random.Random(seed)
-    entries = []
-    for _ in range(size):
-        graph = tuple(_draw_graph(rng))
-        texts = tuple(Text(_draw_text(graph, rng), entities_of(graph)) for _ in range(2))
-        entries.append(Entry(graph, texts))
-    return entries
+    graphs = (tuple(_draw_graph(rng)) for _ in range(size))
+    return [Entry(graph, (_draw_text(graph, rng), _draw_text(graph, rng))) for graph in graphs]
 
 
 def _draw_name(kind: str, rng: random.Random) -> str:
@@ -51,17 +58,18 @@ def _draw_graph(rng: random.Random) -> list[Triple]:
         ]
         subject, relation = rng.choice(options)
         # Now and then a ship was built in its home port: two relations on one pair.
-        again = [name for name, kind in kinds.items() if kind == _RELATIONS[relation][1] == "port"]
-        object_ = rng.choice([*again, _draw_name(_RELATIONS[relation][1], rng)])
+        object_kind = _RELATIONS[relation][1]
+        ports = [name for name, kind in kinds.items() if kind == object_kind == "port"]
+        object_ = rng.choice([*ports, _draw_name(object_kind, rng)])
         if object_ != subject:
-            kinds[object_] = _RELATIONS[relation][1]
+            kinds[object_] = object_kind
             triples.append((subject, relation, object_))
     return triples
 
 
-def _draw_text(graph: tuple[Triple, ...], rng: random.Random) -> str:
+def _draw_text(graph: Graph, rng: random.Random) -> Text:
     clauses: dict[str, list[str]] = {}
     for subject, relation, object_ in graph:
         clauses.setdefault(subject, []).append(rng.choice(_RELATIONS[relation][2]).format(object_))
     sentences = [f"{s} {' and '.join(rng.sample(c, len(c)))}." for s, c in clauses.items()]
-    return " ".join(sentences).replace("_", " ")
+    return Text(" ".join(sentences).replace("_", " "), entities_of(graph))
