@@ -1,7 +1,7 @@
 """The Gibbs chain of two conditional tables: its closed classes and stationary distributions."""
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
 _MAX_SWEEPS = 60
@@ -19,12 +19,11 @@ def closed_classes(to_row: np.ndarray, to_column: np.ndarray) -> list[tuple[np.n
     transitions = sparse.block_array(
         [[None, sparse.csr_array(to_column)], [sparse.csr_array(to_row.T), None]], format="csr"
     )
-    count, labels = csgraph.connected_components(transitions, connection="strong")
+    _, labels = csgraph.connected_components(transitions, connection="strong")
     origins = np.repeat(labels, np.diff(transitions.indptr))
-    closed = np.ones(count, bool)
-    closed[origins[origins != labels[transitions.indices]]] = False
-    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
-    classes = sorted((members[label] for label in np.flatnonzero(closed)), key=lambda m: m[0])
+    closed = np.setdiff1d(labels, origins[origins != labels[transitions.indices]])
+    members = ndimage.value_indices(labels)
+    classes = sorted((members[label][0] for label in closed), key=lambda nodes: nodes[0])
     return [(nodes[nodes < row_count], nodes[nodes >= row_count] - row_count) for nodes in classes]
 
 

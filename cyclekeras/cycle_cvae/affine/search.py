@@ -43,8 +43,9 @@ def best_affine_match(
         found = minimize(objective, start, samples, "L-BFGS-B", jac=True, options=_LBFGS_OPTIONS)
         return found.x.reshape(shape).astype("float32")
 
-    def distance(kernel: np.ndarray) -> float:
-        return float(energy_distance(ops.array(white @ kernel), ops.array(centred), FINE_POWER))
+    @compiled
+    def distance(kernel: Tensor) -> Tensor:
+        return energy_distance(ops.matmul(white, kernel), ops.array(centred), FINE_POWER)
 
     kernel = whiten @ min((descend() for _ in range(tries)), key=distance)
     return kernel, y_mean - x_mean @ kernel
