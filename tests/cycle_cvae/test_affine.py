@@ -1,10 +1,12 @@
+import doctest
+from pathlib import Path
+
 import keras
 import numpy as np
 import pytest
 from scipy import stats
 
 from cyclekeras.cycle_cvae.affine.data import AffineData
-from cyclekeras.cycle_cvae.affine.model import AffineCycleCVAE
 from cyclekeras.cycle_cvae.base import CycleBase
 from cyclekeras.layers import Gaussian
 from cyclekeras.theory import active_dimensions
@@ -16,13 +18,12 @@ NEW_X, NEW_Y = TRUTH.pairs(2000, seed=1)
 
 @pytest.fixture(scope="module")
 def model():
-    """With `tries=0`, this start ends in a local minimum of the marginal term."""
-    keras.utils.set_random_seed(100)
-    model = AffineCycleCVAE(6, 2, latent_size=4, seed=100)
-    optimizer = keras.optimizers.Adam(0.03, beta_2=0.99)
-    model.compile(optimizer, jit_compile=True, steps_per_execution=20)
-    model.fit(X, Y, batch_size=256, epochs=40, verbose=0)
-    return model
+    """The manual's example, run as a test. With `tries=0`, its start ends in a local minimum."""
+    page = (Path(__file__).parents[2] / "docs" / "theory.md").read_text(encoding="utf-8")
+    _, text = page.split("## The affine CycleCVAE")
+    examples = doctest.DocTestParser().get_doctest(text, {}, "theory.md", None, None)
+    assert not doctest.DocTestRunner().run(examples, clear_globs=False).failed
+    return examples.globs["model"]
 
 
 def test_the_generator_has_the_stated_moments():

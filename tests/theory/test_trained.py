@@ -17,7 +17,7 @@ def linear(weight, scale=1.0):
 
 
 def test_a_compatible_pair_has_no_gap():
-    report = compatibility_report(linear(0.5, 0.5**0.5), linear(1.0), X)
+    report = compatibility_report(linear(0.5, 0.5**0.5), linear(1.0), X, batch_size=2500)
     assert report.relative_gap < 1e-4
     assert (report.support_conflicts, report.rectangles) == (0, 16000)
 
@@ -38,8 +38,9 @@ def test_the_gap_and_its_error_match_the_closed_form():
 
 
 def test_units_do_not_matter():
-    plain = compatibility_report(linear(0.4), linear(0.9), X)
-    rescaled = compatibility_report(linear(0.4 * 7 / 1e3, 7), linear(0.9 * 1e3 / 7, 1e3), 1e3 * X)
+    plain = compatibility_report(linear(0.4), linear(0.9), X, batch_size=len(X))
+    pair = linear(0.4 * 7 / 1e3, 7), linear(0.9 * 1e3 / 7, 1e3)
+    rescaled = compatibility_report(*pair, 1e3 * X, batch_size=len(X))
     assert dataclasses.asdict(rescaled) == pytest.approx(dataclasses.asdict(plain), 1e-3, 1e-5)
 
 
@@ -56,13 +57,15 @@ def test_tied_weights_make_binary_conditionals_compatible():
 
 
 def test_zero_densities_are_counted_not_averaged():
-    report = compatibility_report(lambda x: tfd.Uniform(x - 1, x + 1), linear(1.0), X)
+    report = compatibility_report(
+        lambda x: tfd.Uniform(x - 1, x + 1), linear(1.0), X, batch_size=len(X)
+    )
     assert 0.3 < report.support_conflicts < 0.9
     assert np.isfinite(report.gap)
 
 
 def test_active_dimensions_are_the_shares_that_x_explains():
     encoder = linear(np.array([3e3, 0, 1e-3], "float32"), [1e3, 1, 1e-3])
-    found = active_dimensions(encoder, X)
+    found = active_dimensions(encoder, X, batch_size=2500)
     np.testing.assert_allclose(found.shares, [0.9, 0, 0.5], atol=0.01)
     assert found.active.tolist() == [0, 2]

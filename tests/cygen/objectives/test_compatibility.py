@@ -1,10 +1,12 @@
+from operator import attrgetter
+
 import keras
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from keras import ops
-from scipy import optimize, stats
+from scipy import optimize
 
 from cyclekeras.backend import as_seed, compiled, tfd, vjp
 from cyclekeras.cygen.flow.layer import SylvesterFlow
@@ -55,7 +57,7 @@ class FlowPair:
         self.weights = 0.4 * random.normal(size=(x_size, width + z_size))
         self.x = random.normal(size=(1, x_size))
 
-    def result(self, weights, form, rows=1):
+    def result(self, weights, form):
         def encoder(x):
             return self.layer.distribution(ops.matmul(ops.tanh(x), weights[:, self.size :]))
 
@@ -63,9 +65,7 @@ class FlowPair:
             mean = ops.tanh(ops.matmul(z, ops.transpose(weights[:, : self.size])))
             return tfd.Independent(tfd.Normal(mean, np.float64(0.7)), 1)
 
-        x = np.repeat(self.x, rows, axis=0)
-        found = compatibility(decoder, encoder, x, as_seed(0), form)
-        return found, encoder(x)
+        return compatibility(decoder, encoder, self.x, as_seed(0), form)
 
     def push(self, weights, x, noise):
         """z and its Jacobian, with every matrix written out."""
@@ -89,14 +89,21 @@ class FlowPair:
             jacobian = jacobian + q @ r1 @ np.diag(1 - hidden**2) @ r2 @ q.T @ jacobian
         return z, jacobian
 
-    def log_ratio(self, weights, x, z, guess):
+    def invert(self, weights, x, z, guess):
         def miss(noise):
             moved, jacobian = self.push(weights, x, noise)
             return moved - z, jacobian
 
-        noise = optimize.root(miss, guess, jac=True, tol=1e-14).x
-        log_q = stats.norm.logpdf(noise).sum() - np.linalg.slogdet(miss(noise)[1])[1]
-        return stats.norm.logpdf(x, np.tanh(weights[:, : self.size] @ z), 0.7).sum() - log_q
+        return optimize.root(miss, guess, jac=True, tol=1e-14).x
+
+    def noise_of(self, z):
+        return self.invert(self.weights, self.x[0], numpy(z)[0], np.zeros(self.size))
+
+    def log_ratio(self, weights, x, z, guess):
+        """Up to a constant."""
+        noise = self.invert(weights, x, z, guess)
+        log_q = -noise @ noise / 2 - np.linalg.slogdet(self.push(weights, x, noise)[1])[1]
+        return -np.sum((x - np.tanh(weights[:, : self.size] @ z)) ** 2) / (2 * 0.7**2) - log_q
 
     def hessian(self, weights, noise, h=2e-4):
         """The mixed derivative by central differences, and the flow's Jacobian."""
@@ -118,30 +125,25 @@ class FlowPair:
 def test_flow_loss_and_gradient_match_a_brute_force_hessian(x_size, z_size, steps):
     pair = FlowPair(x_size, z_size, steps)
     weights = ops.convert_to_tensor(pair.weights)
-    loss, pull_back = vjp(lambda w: pair.result(w, "exact")[0].loss, weights)
-    noise = pair_noise(pair)
+    (loss, z), pull_back = vjp(lambda w: attrgetter("loss", "z")(pair.result(w, "exact")), weights)
+    noise = pair.noise_of(z)
     np.testing.assert_allclose(loss, np.sum(pair.hessian(pair.weights, noise)[0] ** 2), rtol=1e-4)
 
     nudge = 1e-3 * np.random.default_rng(1).normal(size=pair.weights.shape)
     above, below = (np.sum(pair.hessian(pair.weights + s * nudge, noise)[0] ** 2) for s in (1, -1))
-    slope = np.sum(numpy(pull_back(ops.ones_like(loss))[0]) * nudge)
+    slope = np.sum(numpy(pull_back((ops.ones_like(loss), ops.zeros_like(z)))[0]) * nudge)
     np.testing.assert_allclose(slope, (above - below) / 2, rtol=5e-3)
-
-
-def pair_noise(pair, form="exact"):
-    found, posterior = pair.result(pair.weights, form)
-    return numpy(posterior.inverse(found.z))[0]
 
 
 @needs_float64
 @pytest.mark.parametrize("form", ["probe_x", "probe_z", "base_noise"])
 def test_flow_estimates_are_the_hessian_times_some_signs(form):
     pair = FlowPair(2, 2, 2)
-    hessian, jacobian = pair.hessian(pair.weights, pair_noise(pair, form))
+    found = pair.result(pair.weights, form)
+    hessian, jacobian = pair.hessian(pair.weights, pair.noise_of(found.z))
     matrix = {"probe_x": hessian.T, "probe_z": hessian, "base_noise": (hessian @ jacobian).T}[form]
     possible = np.sum((matrix @ [[1, 1], [1, -1]]) ** 2, axis=0)
-    found = numpy(pair.result(pair.weights, form)[0].loss)
-    assert np.isclose(possible, found, rtol=1e-4).any()
+    assert np.isclose(possible, numpy(found.loss), rtol=1e-4).any()
 
 
 def test_a_looped_flow_compiles_to_what_it_computes_eagerly():
