@@ -25,7 +25,6 @@ RUN_RESULTS = (
 """What a new start deletes from a run folder."""
 
 RUN_FILES = {*RUN_RESULTS, "settings.json", ".paths.json"}
-PICTURE_MARK = "cyclekeras picture"
 
 
 def read_mark(path: Path) -> dict[str, Any]:

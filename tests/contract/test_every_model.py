@@ -42,7 +42,7 @@ def test_no_model_is_more_than_three_classes_below_keras():
     ],
 )
 def fitted(request, tmp_path_factory):
-    """After a fit with the stock callbacks. It is eager, since the tracing would take far longer."""
+    """After a fit with the stock callbacks. It is eager: tracing would take far longer."""
     name, folder = request.param, tmp_path_factory.mktemp("fit")
     model, data = MODELS[name](*[request.getfixturevalue("tiny_t5")] if "T5" in name else [])
     model.compile(keras.optimizers.SGD(1e-4), run_eagerly=True)

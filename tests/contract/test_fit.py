@@ -131,7 +131,7 @@ def test_a_model_saved_during_training_samples_rightly_or_refuses(tmp_path):
         saved = keras.saving.load_model(path)
         with pytest.raises(InputError, match=r"fit_mixture\(x\)"):
             saved.sample(1)
-    with pytest.raises(InputError, match="fit_mixture|KERAS_BACKEND"):
+    with pytest.raises(InputError, match=r"fit_mixture|KERAS_BACKEND"):
         saved.export(tmp_path / "1")
     saved.fit_mixture(X + 3)
     np.testing.assert_allclose(saved.sample(9, seed=0), model.sample(9, seed=0), atol=1e-5)
@@ -166,7 +166,8 @@ def test_xla_is_off_when_it_is_turned_off(choice, xla):
 
 
 def test_a_setting_that_is_changed_after_tracing_takes_effect():
-    assert trained(model := TwoSlopes())[1]["loss"] == [4.0]
+    model = TwoSlopes()
+    assert trained(model)[1]["loss"] == [4.0]
     model.weight = 0.0
     model.fit(ONES, **QUIET)
     assert model.moved() == pytest.approx([0.2, 0.3])
@@ -190,7 +191,7 @@ def test_a_flow_gives_fixed_codes_in_a_functional_model():
 
 def test_the_functional_form_has_the_parts_and_can_be_drawn():
     (vae := latent()).build(X.shape)
-    z, x = vae.as_functional()(X)
+    _, x = vae.as_functional()(X)
     np.testing.assert_allclose(x, vae.decode(vae.encode(X)), atol=1e-6)
     for model in vae, cycle(1)[0]:
         boxes = [
