@@ -5,7 +5,7 @@ from typing import Any
 
 HEADER = [
     *("Case", "Input", "Time", "Growth", "First call"),
-    *("Of the product rate", "Peak memory", "Peer", "Times as fast"),
+    *("Of peak matmul throughput", "Peak memory", "Peer", "Times as fast"),
 ]
 
 

@@ -24,7 +24,7 @@ def test_pairs_alone_learn_both_directions_with_no_cycle():
 def test_a_pair_teaches_what_the_two_collections_do_not_hold():
     pairs = [PAIR, PAIR]
     model = PRESET.build(TEXTS, GRAPHS, pairs=pairs)
-    history = model.fit(TEXTS, GRAPHS, 8, pairs, epochs=2, steps_per_epoch=100, verbose=0).history
+    history = model.fit(TEXTS, GRAPHS, 8, pairs=pairs, epochs=2, steps_per_epoch=100, verbose=0).history
     assert {"x_cycle", "y_cycle", "paired_text", "paired_graph"} < set(history)
     assert model.predict([PAIR["triples"]]) == [PAIR["text"]]
     assert model.extract([PAIR["text"]]) == [[("Zed", "owns", "Alf")]]
