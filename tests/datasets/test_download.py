@@ -10,6 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from cyclekeras import __version__
 from cyclekeras.datasets import download as named
 from cyclekeras.datasets import splits as array_sets
 from cyclekeras.datasets.download import download
@@ -23,6 +24,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests += 1
+        server.agents.append(self.headers["User-Agent"])
+        if self.path == "/moved":
+            self.send_response(302)
+            self.send_header("Location", "/file")
+            self.end_headers()
+            return
         self.send_response(server.status)
         self.send_header("Content-Length", str(server.promised or len(server.content)))
         self.end_headers()
@@ -46,7 +53,7 @@ def server(cache):
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}/file"
         server.status, server.content, server.promised, server.requests = 200, CONTENT, None, 0
-        server.before_closing = lambda: None
+        server.before_closing, server.agents = lambda: None, []
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -59,6 +66,12 @@ def test_a_file_is_fetched_once_and_again_if_its_copy_is_damaged(server, cache):
     (cache / "a.bin").write_bytes(CONTENT[:100])
     assert download("set", "a.bin", server.url, DIGEST).read_bytes() == CONTENT
     assert [path.name for path in cache.iterdir()] == ["a.bin"]
+
+
+def test_a_download_names_this_library_also_after_a_redirect(server):
+    moved = server.url.replace("/file", "/moved")
+    assert download("set", "a.bin", moved, DIGEST).read_bytes() == CONTENT
+    assert server.agents == [f"cyclekeras/{__version__}"] * 2
 
 
 @pytest.mark.parametrize(
