@@ -1,4 +1,4 @@
-"""Scores and pictures."""
+"""Scores of texts, graphs and samples."""
 
 from cyclekeras.cycle_cvae.digit_tiles.scores import score_digit_tiles
 from cyclekeras.cygen.scores.frechet import fid, frechet_distance
@@ -13,14 +13,17 @@ from cyclekeras.graph_text.scores.evaluation import (
     variation_edit_distance,
 )
 from cyclekeras.graph_text.scores.text_overlap import (
-    challenge_bleu,
+    bleu,
     chrf_plus_plus,
     cider,
     meteor,
     rouge_l,
 )
 
+challenge_bleu = bleu
+
 __all__ = [
+    "bleu",
     "challenge_bleu",
     "chrf_plus_plus",
     "cider",

@@ -14,7 +14,8 @@ from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs
 from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.vocabulary import END
-from cyclekeras.graph_text.scores.evaluation import challenge_bleu, paired_scores
+from cyclekeras.graph_text.scores.evaluation import paired_scores
+from cyclekeras.metrics import challenge_bleu
 
 TEXTS, GRAPHS = unpair(toy_corpus(600), halves=True)
 HELD_OUT = toy_corpus(40, seed=1)

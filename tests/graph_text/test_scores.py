@@ -8,7 +8,7 @@ import pytest
 from cyclekeras import metrics
 from cyclekeras.graph_text.corpus import Entry, Text
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg
-from cyclekeras.graph_text.scores.evaluation import challenge_bleu, entity_coverage, triple_f1
+from cyclekeras.graph_text.scores.evaluation import entity_coverage, triple_f1
 
 
 def test_triple_f1_by_hand():
@@ -37,6 +37,13 @@ def test_linked_coverage_accepts_other_wordings_but_no_gaps():
 def test_edit_distance_by_hand():
     wordings = [["a b c", "a x c", "a b c d."], ["alone", "alone"], ["x", "y z"]]
     assert metrics.variation_edit_distance(wordings) == pytest.approx(((1 + 2 + 3) / 3 + 2) / 2)
+
+
+@pytest.mark.parametrize("bleu", [metrics.bleu, metrics.challenge_bleu], ids=["bleu", "other name"])
+def test_bleu_keeps_accents_and_reads_three_references(bleu):
+    references = [["x", "y", "Ann was born in Malmö.", "Ann was born in Malmo."]]
+    expected = 100 * (5 / 6 * 3 / 5 * 2 / 4 * 1 / 3) ** (1 / 4)
+    assert bleu(["ann was born in Malmo ."], references) == pytest.approx(expected)
 
 
 def test_chrf_plus_plus_by_hand():
@@ -105,4 +112,4 @@ def test_bleu_reproduces_a_published_score():
     path = Path(os.environ["CYCLEKERAS_DATA"], "webnlg", "published_t5_small_outputs.txt")
     references = [[text.text for text in entry.texts] for entry in load_webnlg("test")]
     outputs = path.read_text("utf-8").splitlines()
-    assert challenge_bleu(outputs, references) == pytest.approx(56.34, abs=0.01)
+    assert metrics.bleu(outputs, references) == pytest.approx(56.34, abs=0.01)

@@ -26,17 +26,16 @@ from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.tokens import spell_entities
 from cyclekeras.graph_text.scores import text_overlap
 from cyclekeras.graph_text.scores.linking import find_mentions
-from cyclekeras.graph_text.scores.text_overlap import challenge_bleu
 
 _OVERLAPS = {
-    "bleu": challenge_bleu,
+    "bleu": text_overlap.bleu,
     "chrf_plus_plus": text_overlap.chrf_plus_plus,
     "meteor_nltk": text_overlap.meteor,
     "rouge_l": text_overlap.rouge_l,
     "cider_d": text_overlap.cider,
 }
 
-Graphs = Sequence[Sequence[Triple]]
+type Graphs = Sequence[Sequence[Triple]]
 
 
 def graph_text_scores(
@@ -58,6 +57,10 @@ def graph_text_scores(
         draws: The draws of z for the variations. 0 leaves them out.
         varied: The most graphs to vary, evenly spread over the entries.
         options: For `verbalize`, when it writes the best texts.
+
+    >>> entries = ck.data.toy_corpus(3)
+    >>> ck.metrics.graph_text_scores(ck.models.RuleBased(), entries, draws=0)["entity_coverage"]
+    100.0
     """
     graphs, rows = [entry.graph for entry in entries], range(len(entries))
     outputs = [texts[0] for texts in model.verbalize(graphs, **options)]
@@ -90,9 +93,9 @@ def graph_text_scores(
             truth = [graphs[row] for row in group for _ in found[row]]
             scores["triple_f1"] = triple_f1(ours, truth)
             scores["triple_macro_f1"] = triple_macro_f1(ours, truth)
-        if wordings := [drawn[row] for row in group if row in drawn]:
-            scores[f"variations_in_{draws}_draws"] = fmean(map(len, wordings))
-            scores["variation_edit_distance"] = variation_edit_distance(wordings)
+        if variants := [drawn[row] for row in group if row in drawn]:
+            scores[f"variations_in_{draws}_draws"] = fmean(map(len, variants))
+            scores["variation_edit_distance"] = variation_edit_distance(variants)
         return scores
 
     scores = scores_of(rows)
@@ -107,19 +110,36 @@ def graph_text_scores(
 
 
 def triple_f1(found: Graphs, truth: Graphs) -> float:
-    """Micro F1 of whole triples, ignoring case, quotes, spaces and underscores."""
+    """Micro F1 of whole triples, ignoring case, quotes, spaces and underscores.
+
+    It is 100 * 2 * right / (found + true), counted over all the graphs.
+
+    >>> truth = [[("Ann_Lee", "knows", "Bo"), ("Bo", "age", "7"), ("Cy", "age", "9")]]
+    >>> ck.metrics.triple_f1([[("ann lee", "knows", "Bo")]], truth)
+    50.0
+    """
     right, ours, theirs = _count_by_relation(found, truth)
     return 200 * right.total() / max(1, ours.total() + theirs.total())
 
 
 def triple_macro_f1(found: Graphs, truth: Graphs) -> float:
-    """The mean of `triple_f1` for each relation that the truth holds."""
+    """The mean of `triple_f1` for each relation that the truth holds.
+
+    >>> truth = [[("Ann", "knows", "Bo"), ("Bo", "age", "7"), ("Cy", "age", "9")]]
+    >>> ck.metrics.triple_macro_f1([[("Ann", "knows", "Bo")]], truth)
+    50.0
+    """
     right, ours, theirs = _count_by_relation(found, truth)
     return sum(200 * right[r] / (ours[r] + theirs[r]) for r in theirs) / max(1, len(theirs))
 
 
 def entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
-    """The share of outputs that hold the name of every entity of their graph."""
+    """The percentage of outputs that hold the name of every entity of their graph.
+
+    >>> graph = [("Ann_Lee", "knows", "Bo")]
+    >>> ck.metrics.entity_coverage(["Ann Lee knows Bo.", "She knows Bo."], [graph, graph])
+    50.0
+    """
     str_ops = StringOps()
     names = (spell_entities(str_ops, str_ops.strings(entities_of(graph))) for graph in graphs)
     covered = [all(n in text for n in row) for text, row in zip(outputs, names, strict=True)]
@@ -127,14 +147,23 @@ def entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
 
 
 def linked_entity_coverage(outputs: Sequence[str], graphs: Sequence[Graph]) -> float:
-    """The share of outputs in which the linker finds every entity, also in other words."""
+    """The percentage of outputs in which the linker finds every entity, also in other words.
+
+    >>> graph = [("Ann", "birthDate", "1932-03-15")]
+    >>> ck.metrics.linked_entity_coverage(["Ann was born on March 15, 1932."], [graph])
+    100.0
+    """
     texts = [Text(text, entities_of(graph)) for text, graph in zip(outputs, graphs, strict=True)]
     found = ({entity for entity, _ in mentions} for mentions in find_mentions(texts))
     return 100 * fmean(n >= set(text.entities) for text, n in zip(texts, found, strict=True))
 
 
 def variation_edit_distance(wordings: Sequence[Sequence[str]]) -> float:
-    """The mean edit distance, in tokens, between two texts of a graph that has several."""
+    """The mean edit distance, in tokens, between two texts of a graph that has several.
+
+    >>> ck.metrics.variation_edit_distance([["Ann leads Bo.", "Ann now rules Bo."], ["Cy sings."]])
+    2.0
+    """
     tokens = [[*map(text_overlap.words, set(texts))] for texts in wordings]
     means = [
         fmean(itertools.starmap(Levenshtein.distance, itertools.combinations(texts, 2)))
@@ -150,7 +179,7 @@ def paired_scores(model: Any, entries: Sequence[Entry]) -> dict[str, float]:
     outputs = model.predict(graphs)
     found = model.extract([text for entry in entries for text in entry.texts])
     return {
-        "bleu": challenge_bleu(outputs, [[text.text for text in e.texts] for e in entries]),
+        "bleu": text_overlap.bleu(outputs, [[text.text for text in e.texts] for e in entries]),
         "triple_f1": triple_f1(found, [entry.graph for entry in entries for _ in entry.texts]),
         "entity_coverage": entity_coverage(outputs, graphs),
     }
