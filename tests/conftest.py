@@ -72,7 +72,7 @@ def new_process():
 
 @pytest.fixture(scope="session")
 def tiny_t5(tmp_path_factory):
-    """A KerasHub preset folder: a small untrained T5, with pieces for the generated corpus."""
+    """A KerasHub preset folder: a small untrained T5, with subword tokens for the toy corpus."""
     import io
 
     import keras_hub

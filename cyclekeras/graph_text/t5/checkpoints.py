@@ -1,54 +1,83 @@
-"""Pretrained T5 weights and pieces: from Hugging Face, a folder or a KerasHub preset."""
+"""Pretrained T5 weights and tokenizers: from Hugging Face, a folder or a KerasHub preset."""
 
+import base64
+import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from cyclekeras.errors import InputError
 from cyclekeras.extras import require
-from cyclekeras.graph_text.t5.tokenizer import FIRST_PIECE, Pieces
+from cyclekeras.graph_text.preprocessing.vocabulary import END
+from cyclekeras.graph_text.t5.tokenizer import FIRST_SUBWORD, UNKNOWN, SubwordVocabulary
 from cyclekeras.graph_text.t5.transformer import building_backbone
 
-_FILES = ["config.json", "model*.safetensors", "spiece.model"]
+# Of each group, the first that a folder has is read.
+_FILES = [
+    ["config.json"],
+    ["model.safetensors", "model.safetensors.index.json"],
+    ["spiece.model", "tokenizer.json"],
+]
 _GELU = "keras_hub>gelu_approximate"
 # What `T5Backbone` takes for granted.
 _FIXED = {"relative_attention_num_buckets": 32, "relative_attention_max_distance": 128}
+_OTHER_TOKENIZER = "has no unigram tokenizer whose first tokens are <pad>, </s> and <unk>"
 _PROJECTORS = {"q": "query", "k": "key", "v": "value", "o": "output"}
 
 
 @building_backbone()
-def load_t5(source: str) -> tuple[keras.Model, Pieces]:
-    """A `keras_hub.models.T5Backbone`, and its pieces.
+def load_t5(source: str) -> tuple[keras.Model, SubwordVocabulary]:
+    """A T5, T5 v1.1 or mT5 as a float32 `keras_hub.models.T5Backbone`, and its subword tokens.
 
     Args:
-        source: A Hugging Face name such as `google-t5/t5-small`, a folder with the files of such a
-            model, or a KerasHub preset: a name such as `t5_small_multi`, an address or a folder.
+        source: A Hugging Face name such as `google-t5/t5-small`, a folder that `transformers`
+            saved a model and its tokenizer in, or a KerasHub preset: a name such as
+            `t5_small_multi`, an address or a folder.
+
+    Example, on a tiny untrained preset:
+
+        >>> import keras_hub, sentencepiece
+        >>> sentencepiece.SentencePieceTrainer.train(
+        ...     sentence_iterator=iter(["Ann knows Bo."]), model_prefix="tiny", vocab_size=12,
+        ...     pad_id=0, eos_id=1, unk_id=2, bos_id=-1, normalization_rule_name="identity",
+        ...     minloglevel=2)
+        >>> keras_hub.models.T5Tokenizer("tiny.model").save_to_preset("tiny")
+        >>> keras_hub.models.T5Backbone(12, 1, 2, 8, 16).save_to_preset("tiny")
+        >>> backbone, subwords = ck.models.load_t5("tiny")
+        >>> backbone.hidden_dim, sorted(subwords.spellings)
+        (8, [' ', '.', 'A', 'B', 'k', 'n', 'o', 's', 'w'])
     """
     models = require("keras_hub", "t5").models
     folder = Path(source)
     if source in models.T5Backbone.presets or "://" in source or any(folder.glob("metadata.json")):
         backbone = models.T5Backbone.from_preset(source, dtype="float32")
-        return backbone, _pieces(models.T5Tokenizer.from_preset(source).proto)
+        return backbone, from_sentencepiece(models.T5Tokenizer.from_preset(source).proto, source)
     folder = folder if folder.is_dir() else _download(source)
-    if missing := [pattern for pattern in _FILES if not any(folder.glob(pattern))]:
-        raise InputError(f"is no T5 checkpoint: it lacks {' and '.join(missing)}", source)
-    backbone = models.T5Backbone(**_arguments(folder / "config.json"), dtype="float32")
-    read = require("safetensors.numpy", "t5").load_file
-    weights = {k: v for path in folder.glob(_FILES[1]) for k, v in read(path).items()}
-    for variable, name, transposed in _layout(backbone):
-        if (value := weights.get(f"{name}.weight")) is None:
-            raise InputError(f"has no weight {name}", source)
-        variable.assign(value.T if transposed else value)
-    return backbone, _pieces((folder / "spiece.model").read_bytes())
+    found = [[folder / name for name in names if (folder / name).is_file()] for names in _FILES]
+    if missing := [" or ".join(n) for n, paths in zip(_FILES, found, strict=True) if not paths]:
+        raise InputError(f"is no T5 checkpoint: it lacks {', and '.join(missing)}", source)
+    config, weights, tokenizer = (paths[0] for paths in found)
+    weights_error = require("safetensors", "t5").SafetensorError
+    proto_error = require("google.protobuf.message", "t5").DecodeError
+    try:
+        if tokenizer.suffix == ".json":
+            subwords = _from_tokenizer_json(tokenizer)
+        else:
+            subwords = from_sentencepiece(tokenizer.read_bytes(), source)
+        return _backbone(config, weights), subwords
+    except (weights_error, proto_error, json.JSONDecodeError, FileNotFoundError) as error:
+        raise InputError(f"is a damaged T5 checkpoint: {error}", source) from None
 
 
 def _download(name: str) -> Path:
     hub = require("huggingface_hub", "t5")
+    patterns = [*itertools.chain(*_FILES), "model-*.safetensors"]
     try:
-        return Path(hub.snapshot_download(name, allow_patterns=_FILES))
+        return Path(hub.snapshot_download(name, allow_patterns=patterns))
     except (OSError, ValueError) as error:
         raise InputError(
             "is no folder and no KerasHub preset, and could not be fetched from Hugging Face: "
@@ -57,16 +86,46 @@ def _download(name: str) -> Path:
         ) from None
 
 
-def _arguments(path: Path) -> dict[str, Any]:
-    config = json.loads(path.read_text("utf-8"))
+def _backbone(config_path: Path, weights_path: Path) -> keras.Model:
+    config = json.loads(config_path.read_text("utf-8"))
+    arguments = _arguments(config, config_path)
+    shards = [weights_path.name]
+    if weights_path.suffix == ".json":
+        shards = [*set(json.loads(weights_path.read_text("utf-8"))["weight_map"].values())]
+    read = require("safetensors.numpy", "t5").load_file
+    weights = {k: v for name in shards for k, v in read(weights_path.parent / name).items()}
+
+    def weight(name: str) -> np.ndarray:
+        if (value := weights.get(f"{name}.weight")) is None:
+            raise InputError(f"has no weight {name}", weights_path)
+        return value.astype("float32", copy=False)
+
+    # `transformers` 5 calls every model tied, so only the weights tell. The first T5 scales its
+    # logits, as a tied backbone does; v1.1 and mT5 do not.
+    head = weight("lm_head" if "lm_head.weight" in weights else "shared")
+    scaled = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
+    scaled = scaled and config["model_type"] == "t5"
+    tied = scaled and np.array_equal(head, weight("shared"))
+    weights["lm_head.weight"] = head * config["d_model"] ** -0.5 if scaled and not tied else head
+    backbone = require("keras_hub", "t5").models.T5Backbone(
+        **arguments, tie_embedding_weights=tied, dtype="float32"
+    )
+    for variable, name, transposed in _layout(backbone):
+        value = weight(name).T if transposed else weight(name)
+        if value.shape != variable.shape:
+            raise InputError(f"does not fit config.json in the shape of {name}", weights_path)
+        variable.assign(value)
+    return backbone
+
+
+def _arguments(config: dict[str, Any], path: Path) -> dict[str, Any]:
     feed_forward = config.get("feed_forward_proj", "relu")
-    if config.get("model_type") != "t5" or feed_forward not in ("relu", "gated-gelu"):
-        raise InputError("describes no T5 with relu or gated-gelu layers", path)
+    if config.get("model_type") not in ("t5", "mt5") or feed_forward not in ("relu", "gated-gelu"):
+        raise InputError("describes no T5 or mT5 with relu or gated-gelu layers", path)
     for name, value in (_FIXED | {"num_decoder_layers": config["num_layers"]}).items():
-        if config.get(name, value) != value:
+        if config.get(name) not in (value, None):
             raise InputError(f"has {name} {config[name]}, but KerasHub's T5 needs {value}", path)
     gated = feed_forward == "gated-gelu"
-    tied = config.get("tie_word_embeddings", True) and config.get("scale_decoder_outputs", True)
     return {
         "vocabulary_size": config["vocab_size"],
         "num_layers": config["num_layers"],
@@ -77,7 +136,6 @@ def _arguments(path: Path) -> dict[str, Any]:
         "activation": keras.saving.get_registered_object(_GELU) if gated else "relu",
         "use_gated_activation": gated,
         "layer_norm_epsilon": config["layer_norm_epsilon"],
-        "tie_embedding_weights": tied,
     }
 
 
@@ -109,9 +167,33 @@ def _block_layout(layer: keras.Layer, prefix: str) -> Iterator[tuple[keras.Varia
             yield kernel, f"{prefix}.{place}.{kind}.{short}", True
 
 
-def _pieces(proto: bytes) -> Pieces:
-    model = require("sentencepiece", "t5").SentencePieceProcessor(model_proto=proto)
-    ids = range(FIRST_PIECE, len(model))
-    return Pieces(
-        [model.id_to_piece(i).replace("▁", " ") for i in ids], [model.get_score(i) for i in ids]
-    )
+def from_sentencepiece(proto: bytes, source: str) -> SubwordVocabulary:
+    """The vocabulary of a serialised SentencePiece model."""
+    model = require("sentencepiece.sentencepiece_model_pb2", "t5").ModelProto.FromString(proto)
+    trainer = model.trainer_spec
+    if trainer.model_type != trainer.UNIGRAM or (trainer.eos_id, trainer.unk_id) != (END, UNKNOWN):
+        raise InputError(_OTHER_TOKENIZER, source)
+    tokens = [
+        (t.piece if t.type in (t.NORMAL, t.USER_DEFINED) else "", t.score) for t in model.pieces
+    ]
+    character_map = base64.b64encode(model.normalizer_spec.precompiled_charsmap).decode()
+    return _vocabulary(tokens, character_map)
+
+
+def _from_tokenizer_json(path: Path) -> SubwordVocabulary:
+    tokenizer = json.loads(path.read_text("utf-8"))
+    if tokenizer["model"].get("unk_id") != UNKNOWN:
+        raise InputError(_OTHER_TOKENIZER, path)
+    normaliser = tokenizer["normalizer"] or {"normalizers": []}
+    steps = {step["type"]: step for step in normaliser.get("normalizers", [normaliser])}
+    # The other two tidy spaces, as we always do.
+    if others := steps.keys() - {"Precompiled", "Strip", "Replace"}:
+        raise InputError(f"normalises with {min(others)}, and not as SentencePiece does", path)
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    tokens = [("" if t in special else t, score) for t, score in tokenizer["model"]["vocab"]]
+    return _vocabulary(tokens, steps.get("Precompiled", {}).get("precompiled_charsmap", ""))
+
+
+def _vocabulary(tokens: list[tuple[str, float]], character_map: str) -> SubwordVocabulary:
+    spellings, scores = zip(*tokens[FIRST_SUBWORD:], strict=True)
+    return SubwordVocabulary([s.replace("▁", " ") for s in spellings], [*scores], character_map)

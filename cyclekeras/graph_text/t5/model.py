@@ -13,10 +13,10 @@ from cyclekeras.backend import Seed, Tensor, register
 from cyclekeras.conditionals.cycle import Fork
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preprocessing.preprocessor import Features
-from cyclekeras.graph_text.preprocessing.string_ops import StringOps
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps, compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_SHAPE, FIRST_WORD, Vocabulary
-from cyclekeras.graph_text.t5.preprocessor import SubwordPreprocessor, serialise
-from cyclekeras.graph_text.t5.tokenizer import Pieces
+from cyclekeras.graph_text.t5.preprocessor import SubwordPreprocessor, linearise
+from cyclekeras.graph_text.t5.tokenizer import SubwordVocabulary
 from cyclekeras.graph_text.token_ops import replace_phrases
 
 _ROWS_PER_DECODED_GRAPH = 4
@@ -26,11 +26,27 @@ _ROWS_PER_DECODED_GRAPH = 4
 class T5GraphText(GraphText):
     """A `GraphText` whose p(text | graph, z) is a `T5Writer`. `T5Preset` makes one.
 
-    Decoding with T5 is dear, so the y-cycle takes a quarter of each batch of graphs. q(z | text)
-    comes trained and stays fixed: T5 writes so well without z that the KL term would empty it.
+    Its loss terms are those of `GraphText`. Decoding with T5 is dear, so the y-cycle takes a
+    quarter of each batch of graphs. q(z | text) comes trained and stays fixed: T5 writes so well
+    without z that the KL term would empty it.
 
     Args:
-        pieces: T5's word pieces. The readers still work on the words of `vocabulary`.
+        pieces: T5's subword tokens. The readers still work on the words of `vocabulary`.
+
+    Example, on a tiny untrained T5:
+
+        >>> import keras_hub, sentencepiece
+        >>> sentencepiece.SentencePieceTrainer.train(
+        ...     sentence_iterator=iter(["Ann knows Bo."]), model_prefix="tiny", vocab_size=12,
+        ...     pad_id=0, eos_id=1, unk_id=2, bos_id=-1, normalization_rule_name="identity",
+        ...     minloglevel=2)
+        >>> keras_hub.models.T5Tokenizer("tiny.model").save_to_preset("tiny")
+        >>> keras_hub.models.T5Backbone(12, 1, 2, 8, 16).save_to_preset("tiny")
+        >>> texts = [{"text": "Ann knows Bo.", "entities": ["Ann", "Bo"]}]
+        >>> preset = ck.models.T5Preset(t5="tiny", width=8, latent=0, tagger=False)
+        >>> model = preset.take_over(preset.build(texts, [[("Bo", "knows", "Ann")]]), texts)
+        >>> type(model).__name__, type(model.decoder).__name__
+        ('T5GraphText', 'T5Writer')
     """
 
     derived_arguments = ("vocabulary", "pieces", "graph_encoder")
@@ -41,11 +57,14 @@ class T5GraphText(GraphText):
     def __init__(
         self,
         vocabulary: Vocabulary | Mapping[str, Any],
-        pieces: Pieces | Mapping[str, Any],
+        pieces: SubwordVocabulary | Mapping[str, Any],
         **kwargs: Any,
     ) -> None:
         super().__init__(vocabulary, graph_encoder=None, **kwargs)
-        self.pieces = Pieces(**pieces) if isinstance(pieces, Mapping) else pieces
+        if isinstance(pieces, Mapping):
+            # Files without this key hold models that were trained on words tokenised one by one.
+            pieces = SubwordVocabulary(**{"split_at_punctuation": True, **pieces})
+        self.pieces = pieces
         if self.text_encoder is not None and self.posterior is not None:
             self.text_encoder.trainable = self.posterior.trainable = False
 
@@ -65,12 +84,18 @@ class T5GraphText(GraphText):
     ) -> tuple[Tensor, Features]:
         graph = graph | {"entity_pieces": text["entity_pieces"]}
         if "source" not in graph:
-            relations = ops.take(self.preprocessor.relation_pieces(), graph["relations"], axis=0)
-            graph |= {k: self._tight(row) for k, row in serialise(ops, graph, relations).items()}
-        return text["pieces"], graph
+            relations = ops.take(self.preprocessor.relation_subwords(), graph["relations"], axis=0)
+            graph |= {k: self._tight(row) for k, row in linearise(ops, graph, relations).items()}
+        return text["subwords"], graph
 
     def _as_words(self, tokens: Tensor) -> Tensor:
-        spellings = self.preprocessor.word_pieces()
+        # A token such as ")." holds two of the readers' words.
+        table = self.preprocessor.split_at_words(self.decoder.spoken)
+        split = ops.take(table, ops.maximum(tokens, 0), axis=0)
+        split += ops.pad(ops.minimum(tokens, 0)[..., None], [[0, 0], [0, 0], [0, len(table.T) - 1]])
+        split = ops.reshape(split, (ops.shape(tokens)[0], -1))
+        tokens = compact(ops, split, split != 0)[:, : ops.shape(tokens)[1]]
+        spellings = self.preprocessor.word_subwords()
         ids = np.arange(len(spellings), dtype="int32") + FIRST_WORD
         others = ops.where(tokens > END, FIRST_SHAPE, tokens)
         return replace_phrases(tokens, spellings[None], ids, others)

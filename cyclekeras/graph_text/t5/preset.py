@@ -1,6 +1,7 @@
 """Settings for `T5GraphText`, and the model that they make of a trained LSTM cycle."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -13,19 +14,20 @@ from cyclekeras.conditionals.gaussian import Gaussian
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import as_text
 from cyclekeras.graph_text.model import GraphText
+from cyclekeras.graph_text.preprocessing.bucketing import size_buckets
 from cyclekeras.graph_text.preprocessing.build_vocabulary import count_text_words
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preset import GraphTextPreset
 from cyclekeras.graph_text.t5.checkpoints import load_t5
 from cyclekeras.graph_text.t5.model import T5GraphText
-from cyclekeras.graph_text.t5.tokenizer import UNKNOWN_PIECE, Pieces, UnigramTokenizer
+from cyclekeras.graph_text.t5.tokenizer import UNKNOWN, SubwordVocabulary, UnigramTokenizer
 from cyclekeras.graph_text.t5.transformer import T5
 from cyclekeras.graph_text.t5.writer import T5Writer
 from cyclekeras.training.schedule import Schedule
 
 _READER_RATE = 0.1
 _MOST_UNKNOWN_WORDS = 0.05
-_WORDS_A_CUT = 2000
+_TEXTS_PER_PART = 10_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +37,13 @@ class T5Preset(GraphTextPreset):
     Attributes:
         t5: Where the weights come from. See `load_t5`.
         t5_rate: Adam's peak rate for T5.
+
+    Example (`T5GraphText` has one of `take_over`):
+
+        >>> preset = ck.models.T5Preset(t5="google/flan-t5-small", width=8)
+        >>> warm_up = preset.build(*ck.data.unpair(ck.data.toy_corpus(10)))
+        >>> type(warm_up).__name__
+        'GraphText'
     """
 
     t5: str = "google-t5/t5-small"
@@ -48,7 +57,7 @@ class T5Preset(GraphTextPreset):
     def take_over(self, warm_up: GraphText, texts: Iterable[Any], seed: int = 0) -> T5GraphText:
         """A compiled model with copies of the readers of `warm_up`, and T5 as its writer."""
         keras.utils.set_random_seed(seed)
-        backbone, pieces = load_t5(self.t5)
+        backbone, subwords = load_t5(self.t5)
         latent = warm_up.decoder.latent
         policy: dict[str, Any] = {"dtype": self.dtype}
         embeddings = ops.convert_to_numpy(backbone.token_embedding.embeddings)
@@ -56,10 +65,10 @@ class T5Preset(GraphTextPreset):
         readers = Schedule([(progress, _READER_RATE * value) for progress, value in rate])
         model = T5GraphText(
             warm_up.vocabulary,
-            pieces,
+            subwords,
             decoder=T5Writer(
                 T5(backbone, **policy),
-                spoken_pieces(pieces, texts),
+                subwords_of(subwords, texts),
                 latent,
                 math.ceil(2.5 * warm_up.vocabulary.tokens_per_node) + 3,
                 float(np.std(embeddings)),
@@ -86,28 +95,29 @@ class T5Preset(GraphTextPreset):
 
     def check(self, texts: Iterable[Any]) -> None:
         """Raise now, and not after the warm-up, if T5 cannot be had or cannot write these texts."""
-        spoken_pieces(load_t5(self.t5)[1], texts)
+        subwords_of(load_t5(self.t5)[1], texts)
 
 
-def spoken_pieces(pieces: Pieces, texts: Iterable[Any]) -> list[int]:
-    """The ids of the pieces that the texts use."""
+def subwords_of(subwords: SubwordVocabulary, texts: Iterable[Any]) -> list[int]:
+    """The ids of the subword tokens that the texts use, also where a mention's edge parts them."""
     str_ops = StringOps()
-    counts = count_text_words(map(as_text, texts))
-    words, tokenizer = sorted(counts, key=len), UnigramTokenizer(pieces, str_ops)
-    spoken, unknown = set(), 0
-    for start in range(0, len(words), _WORDS_A_CUT):
-        some = words[start : start + _WORDS_A_CUT]
-        ids = tokenizer.cut(str_ops.strings(some))
-        spoken |= set(ids.ravel().tolist())
-        # Names are copied, so only the other words have to be spelt.
-        lost = (word for word, row in zip(some, ids, strict=True) if UNKNOWN_PIECE in row)
-        unknown += sum(counts[word] for word in lost if word == word.lower())
-    if (share := unknown / counts.total()) > _MOST_UNKNOWN_WORDS:
+    tokenizer, used, unknown, total = UnigramTokenizer(subwords, str_ops), set(), 0, 0
+    for part in itertools.batched(map(as_text, texts), _TEXTS_PER_PART):
+        counts = count_text_words(part)
+        words = str_ops.strings([*{*counts, *(f" {w}" for t in part for w in t.text.split())}])
+        total += counts.total()
+        for rows in size_buckets(words.tolist(), len):
+            ids = tokenizer.encode(words[rows, None])
+            used |= set(ids.ravel().tolist())
+            # Names are copied, so only the other words have to be spelt.
+            lost = words[rows][(ids == UNKNOWN).any(axis=1)]
+            unknown += sum(counts[word] for word in lost if word == word.lower())
+    if (share := unknown / total) > _MOST_UNKNOWN_WORDS:
         raise InputError(
-            f"this T5 cannot spell {share:.0%} of the texts' words; use the LSTM, or a T5 of "
-            "their language"
+            f"this T5 cannot spell {share:.0%} of the texts' words; use the LSTM, an mT5, or a T5 "
+            "of their language"
         )
-    return sorted(spoken)
+    return sorted(used)
 
 
 def _copy(layer: keras.Layer | None) -> Any:

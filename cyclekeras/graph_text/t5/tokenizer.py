@@ -1,92 +1,172 @@
-"""T5's word pieces, and the cutting of words into them.
+"""T5's subword tokens: SentencePiece's unigram model (Kudo 2018), in `StringOps`.
 
-The `sentencepiece` package gives the same cuts, but has no op that a stock model server runs.
+The `sentencepiece` package gives the same tokens, but cannot run in an export without TF-Text.
 """
 
+import base64
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from cyclekeras.extras import require
 from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps, Strings, compact, trim
+from cyclekeras.graph_text.preprocessing.tokens import tokenize
 
-UNKNOWN_PIECE = 2
-FIRST_PIECE = 3
-"""Ids below this are padding, the end of a text and the unknown piece."""
+UNKNOWN = 2
+FIRST_SUBWORD = 3
+"""Ids below this are padding, the end of a text and the unknown token."""
 
 _CUT = "\x1f"
-_UNKNOWN_EXTRA_COST = 10.0
-# Costs are integers, so that NumPy and an exported model break ties alike.
-_COST_UNITS = 1000
-_NEVER = 2**29
+_UNKNOWN_PENALTY = 10.0
 
 
 @dataclasses.dataclass(frozen=True)
-class Pieces:
+class SubwordVocabulary:
     """A unigram model.
 
     Attributes:
-        spellings: By id, from `FIRST_PIECE` on. A piece that starts a word begins with a space.
+        spellings: By id, from `FIRST_SUBWORD` on. A token that starts a word begins with a space,
+            and one that no text can spell is "".
         scores: The log-probability of each.
+        character_map: SentencePiece's compiled normalisation rules, in base64.
+        split_at_punctuation: Tokenise each of the readers' words alone, unlike SentencePiece.
     """
 
     spellings: Sequence[str]
     scores: Sequence[float]
+    character_map: str = dataclasses.field(default="", repr=False)
+    split_at_punctuation: bool = False
 
 
 class UnigramTokenizer:
-    """Finds the likeliest pieces of words, in NumPy or in a graph."""
+    """Finds the likeliest subword tokens of texts, in NumPy or in a graph."""
 
-    def __init__(self, pieces: Pieces, str_ops: StringOps) -> None:
-        self.str_ops = str_ops
-        self._look_up = str_ops.table({s: i for i, s in enumerate(pieces.spellings, FIRST_PIECE)})
-        self._longest = max(map(len, pieces.spellings))
-        unknown = min(pieces.scores) - _UNKNOWN_EXTRA_COST
-        costs = [round(-_COST_UNITS * score) for score in (unknown, *pieces.scores)]
-        self._costs = str_ops.cast([_NEVER] * UNKNOWN_PIECE + costs, "int32")
+    def __init__(self, vocabulary: SubwordVocabulary, str_ops: StringOps) -> None:
+        self.str_ops, self._vocabulary = str_ops, vocabulary
+        self._find_subwords = _finder(str_ops, vocabulary.spellings, FIRST_SUBWORD)
+        scores = [-np.inf] * UNKNOWN + [min(vocabulary.scores) - _UNKNOWN_PENALTY]
+        self._scores = str_ops.cast([*scores, *vocabulary.scores], "float32")
+        if vocabulary.character_map:
+            sources, replacements = _normalisation_rules(vocabulary.character_map)
+            self._find_rules = _finder(str_ops, sources, 1)
+            self._replacements = str_ops.strings(["", *replacements])
 
-    def cut(self, words: Strings) -> Array:
-        """A row of piece ids for each word of a vector. An unknown character is a piece alone."""
+    def tokenize(self, texts: Strings) -> Array:
+        """A row of token ids for each text of a vector."""
+        return self.encode(self.pre_tokenize(self.str_ops.take(*tokenize(self.str_ops, texts))))
+
+    def pre_tokenize(self, words: Strings) -> Strings:
+        """Rows of the readers' words, joined where no space parts them."""
+        str_ops = self.str_ops
+        if self._vocabulary.split_at_punctuation:
+            return words
+        return str_ops.split(str_ops.rewrite(str_ops.join(words), [(" ", f"{_CUT} ")]), _CUT)
+
+    def encode(self, words: Strings) -> Array:
+        """A row of token ids for each row of words. No token spans two words."""
         str_ops, ops = self.str_ops, self.str_ops.ops
-        letters, index = str_ops.unique(
-            str_ops.split(str_ops.rewrite(words, [("(.)", rf"\1{_CUT}")]), _CUT)
-        )
-        real = ops.take(letters != "", index)
-        ids = self._pieces_from(letters, index, real)
-        position = str_ops.cast(ops.arange(ops.shape(index)[1]), "int32")
-        ends = ops.minimum(position[:, None] + ops.arange(self._longest) + 1, position[-1])
-        costs = ops.take(self._costs, ids)
+        words, index = str_ops.unique(words)
+        letters = _letters(str_ops, self._normalise(words))
+        found = self._find_subwords(letters)
+        rows, width, longest = ops.shape(index)[0], ops.shape(found)[1], found.shape[2]
+        found = ops.maximum(found, UNKNOWN * str_ops.cast(np.arange(longest) == 0, "int32"))
+        # String work is done once a word. The words' letters are then laid end to end.
+        cells = ops.reshape(index[..., None] * width + ops.arange(width) + 1, (rows, -1))
+        real = ops.reshape(ops.take(letters != "", index, axis=0), (rows, -1))
+        found = ops.pad(ops.reshape(found, (-1, longest)), [[1, 0], [0, 0]])
+        ids = self._viterbi(ops.take(found, trim(ops, compact(ops, cells, real)), axis=0))
+        if not self._vocabulary.split_at_punctuation:
+            before = ops.pad(ids[:, :-1], [[0, 0], [1, 0]])
+            ids = compact(ops, ids, (ids != UNKNOWN) | (before != UNKNOWN))
+        return trim(ops, ids)
 
-        def with_rest(rest: Array) -> Array:
-            return costs + ops.take(rest, ends, axis=1)
-
-        def improve(state: tuple[Array, Array]) -> tuple[Array, Array]:
-            rest = ops.minimum(state[0], ops.min(with_rest(state[0]), axis=-1))
-            return rest, ops.any(rest < state[0])
-
-        # The cost of the rest of the word, from each letter on.
-        start = str_ops.cast(ops.where(real, _NEVER, 0), "int32"), ops.any(real)
-        rest, _ = str_ops.loop(lambda state: state[1], improve, start)
-        best = str_ops.cast(ops.argmin(with_rest(rest), axis=-1), "int32")
-
-        def advance(state: tuple[Array, Array]) -> tuple[Array, Array]:
-            here = real & (position == state[1])
-            length = ops.sum(ops.where(here, best + 1, 0), axis=1, keepdims=True)
-            return state[0] | here, state[1] + str_ops.cast(length, "int32")
-
-        starts, _ = str_ops.loop(
-            lambda state: ops.any(real & (position == state[1])),
-            advance,
-            (ops.zeros_like(real), 0 * best[:, :1]),
-        )
-        chosen = ops.take_along_axis(ids, best[..., None], axis=-1)[..., 0]
-        return trim(ops, compact(ops, chosen, starts))
-
-    def _pieces_from(self, letters: Strings, index: Array, real: Array) -> Array:
-        """(words, start, length): the piece that is spelt there, or 0."""
+    def _normalise(self, words: Strings) -> Strings:
+        """From left to right, apply the rule that matches the most letters."""
         str_ops, ops = self.str_ops, self.str_ops.ops
-        stretch = str_ops.take(letters, index)
-        ids = [ops.maximum(self._look_up(stretch), UNKNOWN_PIECE)]
-        for _ in range(1, self._longest):
-            index, real = (ops.pad(x[:, 1:], [[0, 0], [0, 1]]) for x in (index, real))
-            stretch = stretch + str_ops.take(letters, index)
-            ids.append(ops.where(real, self._look_up(stretch), 0))
-        return str_ops.cast(ops.stack(ids, axis=-1), "int32")
+        if not self._vocabulary.character_map:
+            return words
+        letters = _letters(str_ops, words)
+        rules = self._find_rules(letters)
+        lengths = ops.max(ops.where(rules > 0, ops.arange(rules.shape[2]) + 1, 1), axis=-1)
+        rule = ops.take_along_axis(rules, lengths[..., None] - 1, axis=-1)[..., 0]
+        replaced = str_ops.where(rule > 0, str_ops.take(self._replacements, rule), letters)
+        starts = _follow(str_ops, ops.where(letters != "", lengths, 0), 0 * lengths[:, :1])
+        words = str_ops.join(str_ops.where(starts, replaced, ""))
+        return str_ops.rewrite(words, [(" +", " "), (" $", "")])
+
+    def _viterbi(self, lattice: Array) -> Array:
+        """The best path through the tokens (rows, start, length - 1) that the rows spell.
+
+        It adds in float32, in SentencePiece's order, since rounding decides among tied paths.
+        """
+        str_ops, ops = self.str_ops, self.str_ops.ops
+        rows, size, longest = ops.shape(lattice)[0], ops.shape(lattice)[1], lattice.shape[2]
+        ends, lengths = ops.arange(size + 1), longest - ops.arange(longest)
+        starts = ops.maximum(ends[:, None] - lengths, 0)
+        ids = ops.take(ops.reshape(lattice, (rows, -1)), starts * longest + lengths - 1, axis=1)
+        ids = ops.where(ends[:, None] >= lengths, ids, 0)
+        scores = ops.take(self._scores, ids)
+
+        def candidates(best: Array, end: Array) -> Array:
+            so_far = ops.take(best, ops.take(starts, end, axis=0), axis=1)
+            return so_far + ops.take(scores, end, axis=1)
+
+        def extend(state: tuple[Array, Array]) -> tuple[Array, Array]:
+            best, end = state
+            return ops.where(ends == end, ops.max(candidates(*state), -1)[:, None], best), end + 1
+
+        start = ops.zeros_like(scores[..., 0]), str_ops.cast(1, "int32")
+        best, _ = str_ops.loop(lambda state: state[1] <= size, extend, start)
+        choice = ops.argmax(candidates(best, ends), axis=-1)
+        last = ops.sum(str_ops.cast(lattice[..., 0] > 0, "int32"), axis=1, keepdims=True)
+        path = _follow(str_ops, ops.where(ends > 0, choice - longest, 0), last)
+        chosen = ops.take_along_axis(ids, choice[..., None], axis=-1)[..., 0]
+        return compact(ops, chosen, path & (ends > 0))
+
+
+def _letters(str_ops: StringOps, words: Strings) -> Strings:
+    return str_ops.split(str_ops.rewrite(words, [("(.)", rf"\1{_CUT}")]), _CUT)
+
+
+def _finder(str_ops: StringOps, keys: Sequence[str], first: int) -> Callable[[Strings], Array]:
+    """Maps rows of letters to (rows, start, length - 1): the number of the key there, or 0."""
+    ops, longest = str_ops.ops, max(map(len, keys))
+    look_up = str_ops.table({key: number for number, key in enumerate(keys, first) if key})
+
+    def find(letters: Strings) -> Array:
+        stretch, found = letters, [look_up(letters)]
+        for _ in range(1, longest):
+            letters = str_ops.concatenate([letters[:, 1:], letters[:, -1:]], axis=1)
+            stretch = stretch + letters
+            found.append(ops.where(letters != "", look_up(stretch), 0))
+        return ops.stack(found, axis=-1)
+
+    return find
+
+
+def _follow(str_ops: StringOps, steps: Array, start: Array) -> Array:
+    """The places of each row that are visited from `start`, going by `steps` until one is 0."""
+    ops = str_ops.ops
+    places = ops.arange(ops.shape(steps)[1])
+
+    def step_at(place: Array) -> Array:
+        return ops.take_along_axis(steps, place, axis=1)
+
+    def advance(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        visited, place = state
+        return visited | (places == place), place + step_at(place)
+
+    nowhere = ops.zeros_like(steps, "bool")
+    return str_ops.loop(lambda state: ops.any(step_at(state[1]) != 0), advance, (nowhere, start))[0]
+
+
+@functools.cache
+def _normalisation_rules(character_map: str) -> tuple[Sequence[str], Sequence[str]]:
+    """What is replaced, and by what."""
+    protos = require("sentencepiece.sentencepiece_model_pb2", "t5")
+    spec = protos.NormalizerSpec(precompiled_charsmap=base64.b64decode(character_map))
+    rules = require("sentencepiece", "t5").SentencePieceNormalizer(normalizer_spec=spec).decompile()
+    sources, replacements = zip(*rules, strict=True)
+    return sources, replacements

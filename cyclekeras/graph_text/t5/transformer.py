@@ -37,8 +37,21 @@ class Cache(NamedTuple):
 class T5(Network):
     """The arithmetic of a `keras_hub.models.T5Backbone`, without dropout.
 
-    Its embeddings are frozen: pieces that fine-tuning never sees then stay in step with the rest.
-    Residual sums are float32 under any policy, since T5's grow very large.
+    Each sublayer f gives x + f(x / rms(x) * w). Attention is softmax(q k' + b) v, unscaled, where b
+    depends on the distance between two tokens (Raffel et al. 2020).
+
+    Its embeddings are frozen: tokens that fine-tuning never sees then stay in step with the rest.
+    Residual sums are float32 under any policy, since T5's grow very large. They pass float16's
+    range, so under `mixed_float16` the products that add to them are float32 too.
+
+    Example, on a tiny untrained backbone:
+
+        >>> import keras_hub
+        >>> t5 = ck.layers.T5(keras_hub.models.T5Backbone(12, 1, 2, 8, 16))
+        >>> source, target = ops.array([[5, 6, 7, 0]]), ops.array([[0, 4]])
+        >>> decoder = t5.decoder(t5.encode(t5.embed(source), source != 0), source != 0)
+        >>> tuple(decoder(t5.embed(target)).shape)
+        (1, 2, 8)
     """
 
     def __init__(self, backbone: keras.Model, **kwargs: Any) -> None:
@@ -53,11 +66,11 @@ class T5(Network):
             return super().from_config(config)
 
     def embed(self, ids: Tensor) -> Tensor:
-        """The input vectors of piece ids."""
+        """The input vectors of token ids."""
         return ops.take(self.backbone.token_embedding.embeddings, ids, axis=0)
 
     def output_vectors(self, ids: Tensor) -> Tensor:
-        """A piece's logit is the product of this vector with a decoder state."""
+        """A token's logit is the product of this vector with a decoder state."""
         if self.backbone.tie_embedding_weights:
             return self.embed(ids) * self.width**-0.5
         columns = ops.take(self.backbone.token_embedding.reverse_embeddings, ids, axis=1)
@@ -98,7 +111,7 @@ class T5Decoder:
         bias = self._t5.floats(ops.where(earlier, self._position_bias(length, length), MASKED))
         for block in self._blocks:
             vectors = block.attend(vectors, *block.project(vectors), bias)
-            vectors = block.feed_forward(block.consult(vectors, self._padding))
+            vectors = block.feed_forward(block.cross_attend(vectors, self._padding))
         return _normalise(self._t5.backbone.decoder_layer_norm, vectors)
 
     def start(self, steps: Tensor | int, beams: int) -> tuple[Tensor, Cache]:
@@ -128,7 +141,7 @@ class T5Decoder:
             written.keys.append(keys := ops.scatter_update(keys, places, new_keys))
             written.values.append(values := ops.scatter_update(values, places, new_values))
             vectors = block.attend(vectors, queries, keys, values, bias)
-            vectors = block.feed_forward(block.consult(vectors, self._padding))
+            vectors = block.feed_forward(block.cross_attend(vectors, self._padding))
         return _normalise(self._t5.backbone.decoder_layer_norm, vectors), lineage, written
 
 
@@ -137,9 +150,10 @@ class _Block:
 
     def __init__(self, t5: T5, layer: keras.Layer, encoded: Tensor | None = None) -> None:
         self._t5, self._layer, self.depth = t5, layer, layer.self_attention.key_value_dim
+        self._output_dtype = "float32" if t5.compute_dtype == "float16" else t5.compute_dtype
         self._own, self._other = self._attention_kernels(layer.self_attention), []
         widening = ["input", "gate"] if layer.use_gated_activation else ["input"]
-        *self._widen, self._narrow = self._kernels(layer, [*widening, "output"])
+        *self._widen, self._narrow = self._kernels(layer, widening)
         if encoded is not None:
             self._other = self._attention_kernels(layer.cross_attention)
             self._memory = [self._heads(encoded, kernel) for kernel in self._other[1:3]]
@@ -155,8 +169,7 @@ class _Block:
     ) -> Tensor:
         return _add(vectors, attend(queries, keys, values, bias, scaled=False), self._own[3])
 
-    def consult(self, vectors: Tensor, bias: Tensor) -> Tensor:
-        """Attend to the encoder."""
+    def cross_attend(self, vectors: Tensor, bias: Tensor) -> Tensor:
         normal = self._t5.floats(_normalise(self._layer.cross_attention_layer_norm, vectors))
         keys, values = self._memory
         read = attend(self._heads(normal, self._other[0]), keys, values, bias, scaled=False)
@@ -164,7 +177,7 @@ class _Block:
 
     def feed_forward(self, vectors: Tensor) -> Tensor:
         normal = self._t5.floats(_normalise(self._layer.layer_norm, vectors))
-        wide, *gate = (_product(normal, kernel) for kernel in self._widen)
+        wide, *gate = (ops.cast(_product(normal, k), self._output_dtype) for k in self._widen)
         wide = self._layer.input_projector.activation(wide)
         return _add(vectors, wide * gate[0] if gate else wide, self._narrow)
 
@@ -172,10 +185,12 @@ class _Block:
         return split_heads(_product(vectors, kernel), self._t5.backbone.num_heads)
 
     def _attention_kernels(self, attention: keras.Layer) -> list[Tensor]:
-        return self._kernels(attention, ["query", "key", "value", "output"])
+        return self._kernels(attention, ["query", "key", "value"])
 
     def _kernels(self, layer: keras.Layer, names: list[str]) -> list[Tensor]:
-        return [self._t5.floats(getattr(layer, f"{name}_projector").kernel) for name in names]
+        """Those of the named projections, and last that of the output."""
+        kernels = [self._t5.floats(getattr(layer, f"{name}_projector").kernel) for name in names]
+        return [*kernels, ops.cast(layer.output_projector.kernel, self._output_dtype)]
 
 
 def _normalise(norm: keras.Layer, vectors: Tensor) -> Tensor:
@@ -189,4 +204,4 @@ def _product(vectors: Tensor, kernel: Tensor) -> Tensor:
 
 
 def _add(residual: Tensor, vectors: Tensor, kernel: Tensor) -> Tensor:
-    return residual + ops.cast(_product(vectors, kernel), "float32")
+    return residual + ops.cast(_product(ops.cast(vectors, kernel.dtype), kernel), "float32")

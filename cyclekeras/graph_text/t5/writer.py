@@ -13,7 +13,7 @@ from cyclekeras.graph_text.preprocessing.preprocessor import Features, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END
 from cyclekeras.graph_text.t5.preprocessor import ROLES
-from cyclekeras.graph_text.t5.tokenizer import FIRST_PIECE, UNKNOWN_PIECE
+from cyclekeras.graph_text.t5.tokenizer import FIRST_SUBWORD, UNKNOWN
 from cyclekeras.graph_text.t5.transformer import T5
 from cyclekeras.graph_text.writing.coverage import insist_on
 
@@ -22,17 +22,29 @@ _COUNTED = 4
 
 @register
 class T5Writer(Network):
-    """T5 reads a graph's triples in a row, and writes pieces or copies whole names.
+    """p(text | graph, z) = prod_t p(token_t | earlier tokens, graph, z), by T5.
 
+    T5 reads a graph's triples in a row, and writes subword tokens or copies whole names.
     `writer.distribution(writer.encode(graph), z)` is a `T5TextDistribution`, for the features of
     `t5.preprocessor`. z, and the number of entities still to be mentioned, are added to the
     decoder's input at every step.
 
     Args:
-        spoken: The ids of the pieces that it can write, besides those of the graph itself.
+        spoken: The ids of the subword tokens that it can write, besides those of the graph itself.
         latent: The size of z. With 0 there is none.
         pieces_per_node: A text ends after this many tokens for each entity and triple.
         unit: The typical size of an entry of T5's embeddings. What is added is scaled by it.
+
+    Example, on a tiny untrained T5 and one triple whose parts are the tokens 5, 6 and 7:
+
+        >>> import keras_hub
+        >>> t5 = ck.layers.T5(keras_hub.models.T5Backbone(12, 1, 2, 8, 16))
+        >>> writer = ck.layers.T5Writer(t5, spoken=[3, 4])
+        >>> graph = {"source": [[5, 6, 7]], "roles": [[1, 2, 7]], "relations": [[2]]}
+        >>> graph["entity_pieces"] = [[[5], [7]]]
+        >>> texts = writer.distribution(writer.encode({k: ops.array(v) for k, v in graph.items()}))
+        >>> bool(texts.log_prob({"tokens": ops.array([[-1, 3, -3, 1]])})[0] < 0)
+        True
     """
 
     def __init__(
@@ -46,7 +58,7 @@ class T5Writer(Network):
     ) -> None:
         super().__init__(**kwargs)
         self.t5 = t5
-        self.spoken = tuple(sorted({*range(FIRST_PIECE), *map(int, spoken)}))
+        self.spoken = tuple(sorted({*range(FIRST_SUBWORD), *map(int, spoken)}))
         self.latent = latent
         self.pieces_per_node = pieces_per_node
         self.unit = unit
@@ -80,8 +92,8 @@ class T5Writer(Network):
 class T5TextDistribution:
     """The texts that a `T5Writer` would write for a batch of graphs and z.
 
-    Its classes are the spoken pieces, the graph's own other pieces, the marks that open a reworded
-    mention of each entity, and the copies of each entity's name.
+    Its classes are the `spoken` subword tokens, the graph's own other ones, the marks that open a
+    reworded mention of each entity, and the copies of each entity's name.
     """
 
     length_penalty = 0.0
@@ -93,7 +105,7 @@ class T5TextDistribution:
         self._decoder = net.t5.decoder(encoded["states"], source != 0)
         self._due, self._count = names[:, :, 0] != 0, ops.shape(names)[1]
         self._triples = encoded["relations"] != 0
-        self._spellable = ops.all(names != UNKNOWN_PIECE, axis=-1)
+        self._spellable = ops.all(names != UNKNOWN, axis=-1)
         self._style = 0.0 if z is None else ops.matmul(z, net.style)[:, None]
 
         spoken = ops.convert_to_tensor(np.array(net.spoken, "int32"))
@@ -105,7 +117,7 @@ class T5TextDistribution:
         self._tokens = ops.concatenate(tokens, axis=1)
         self._own_allowed = ops.concatenate([fresh, self._due, self._due], axis=1)[:, None]
 
-        # T5's wish to write a name's first piece is the starting point of its score.
+        # A mention's logit starts from T5's logit for the first token of the name.
         nodes = encoded["nodes"][:, :-1]
         own = net.t5.output_vectors(ops.concatenate([source, *[names[:, :, 0]] * 2], axis=1))
         self._own_vectors = ops.swapaxes(net.floats(own), 1, 2)
@@ -119,14 +131,14 @@ class T5TextDistribution:
         self._entities = spelt + net.unit * ops.matmul(ops.cast(nodes, "float32"), net.node_input)
 
     def log_prob(self, text: Features) -> Tensor:
-        """The log-probability of each text's `tokens`, which are `t5.preprocessor`'s `pieces`."""
+        """The log-probability of each text's `tokens`, which are `t5.preprocessor`'s `subwords`."""
         tokens = text["tokens"]
         before = ops.pad(tokens[:, :-1], [[0, 0], [1, 0]])
         mentioned = ops.cumsum(ops.cast(self._names(before), "int32"), axis=1) > 0
         logits = self._logits(self._decoder(self._inputs(before, mentioned)), mentioned)
         fits = tokens[..., None] == self._tokens[:, None]
         classes = ops.argmax(ops.cast(fits, "uint8"), axis=-1)
-        classes = ops.where(ops.any(fits, axis=-1), classes, UNKNOWN_PIECE)
+        classes = ops.where(ops.any(fits, axis=-1), classes, UNKNOWN)
         nll = ops.sparse_categorical_crossentropy(classes, logits, from_logits=True)
         return -ops.sum(ops.where(tokens != 0, nll, 0.0), axis=1)
 
@@ -139,7 +151,7 @@ class T5TextDistribution:
         return self.search(seed=as_seed(seed)).tokens[:, 0]
 
     def search(self, beams: int = 1, seed: Seed | None = None, reword: bool = True) -> Hypotheses:
-        """Decode texts that mention every entity, as piece ids and `pointer(entity)`.
+        """Decode texts that mention every entity, as subword ids and `pointer(entity)`.
 
         A name with a character that T5 lacks is always copied.
         """
@@ -157,7 +169,7 @@ class T5TextDistribution:
             log_probs = ops.log_softmax(self._logits(states, mentioned))
             log_probs = self._keep_mentions_whole(log_probs, last, rewordable, limit - position)
             waiting = self._due[:, None] & ~mentioned
-            log_probs = insist_on(waiting, log_probs, limit - position, FIRST_PIECE)
+            log_probs = insist_on(waiting, log_probs, limit - position, FIRST_SUBWORD)
             return log_probs, ((lineage, mentioned), cache)
 
         lineage, cache = self._decoder.start(steps, beams)
@@ -177,8 +189,8 @@ class T5TextDistribution:
         entity += net.unit * ops.take(net.marks, last % 2, axis=0)
         vectors = ops.where(last[..., None] < 0, entity, net.t5.embed(ops.maximum(last, 0)))
         waiting = ops.sum(ops.cast(self._due[:, None] & ~mentioned, "int32"), axis=-1)
-        agenda = ops.take(net.counts, ops.minimum(waiting, _COUNTED), axis=0)
-        return vectors + net.unit * (agenda + self._style)
+        remaining = ops.take(net.counts, ops.minimum(waiting, _COUNTED), axis=0)
+        return vectors + net.unit * (remaining + self._style)
 
     def _logits(self, states: Tensor, mentioned: Tensor) -> Tensor:
         """The second axis is steps in training and beams in search."""
@@ -198,16 +210,16 @@ class T5TextDistribution:
     def _keep_mentions_whole(
         self, log_probs: Tensor, last: Tensor, rewordable: Tensor, room: Tensor
     ) -> Tensor:
-        """A piece follows each mark. Where a name cannot be reworded, its copy gets that chance."""
+        """A subword follows each mark. A mark that is barred gives its probability to the copy."""
         count = self._count
-        pieces, opens = log_probs[..., : -2 * count], log_probs[..., -2 * count : -count]
+        subwords, opens = log_probs[..., : -2 * count], log_probs[..., -2 * count : -count]
         copies = log_probs[..., -count:]
         # Near the limit there is no room to spell a name out.
         rewordable &= room[..., None] > self._net.pieces_per_node
         copies = ops.where(rewordable, copies, ops.logaddexp(copies, opens))
         opens = ops.where(rewordable, opens, IMPOSSIBLE)
-        barred = _opens(last)[..., None] & (self._tokens[:, None] < FIRST_PIECE)
-        return ops.where(barred, IMPOSSIBLE, ops.concatenate([pieces, opens, copies], axis=-1))
+        barred = _opens(last)[..., None] & (self._tokens[:, None] < FIRST_SUBWORD)
+        return ops.where(barred, IMPOSSIBLE, ops.concatenate([subwords, opens, copies], axis=-1))
 
 
 def _opens(tokens: Tensor) -> Tensor:

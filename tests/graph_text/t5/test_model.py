@@ -51,17 +51,17 @@ def test_names_that_t5_cannot_spell_come_out_intact(model):
 
 def test_a_name_is_copied_and_a_reworded_one_spelt_out(model):
     text = Text("ms ada was built in Port Sarkas.", ("MS_Ada", "Port_Sarka"))
-    [tokens] = encode_texts(model.preprocessor, [text], training=True)[0]["pieces"]
+    [tokens] = encode_texts(model.preprocessor, [text], training=True)[0]["subwords"]
     spellings = ["", "", "", *model.pieces.spellings]
     marks = {pointer(0): "[copy 0]", pointer(3): "[reword 1]", END: "[end]"}
     shown = "".join(marks.get(token) or spellings[token] for token in tokens)
     assert shown == "[copy 0] was built in[reword 1] Port Sarkas.[end]"
 
 
-def test_pieces_turn_back_into_the_readers_words(model):
+def test_subwords_turn_back_into_the_readers_words(model):
     features, _ = encode_texts(model.preprocessor, TEXTS[:20], training=True)
-    pieces = np.where(features["pieces"] < 0, pointer(pointer(features["pieces"]) // 2), 0)
-    words = np.array(model._as_words(pieces + np.maximum(features["pieces"], 0)))
+    marks = np.where(features["subwords"] < 0, pointer(pointer(features["subwords"]) // 2), 0)
+    words = np.array(model._as_words(marks + np.maximum(features["subwords"], 0)))
     assert [row[row != 0].tolist() for row in words] == [
         row[row != 0].tolist() for row in features["tokens"]
     ]
