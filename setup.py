@@ -4,6 +4,8 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+NOT_APPLE_SILICON = "platform_system != 'Darwin' or platform_machine != 'arm64'"
+
 setup(
     name="cyclekeras",
     version="0.2.1",
@@ -52,8 +54,14 @@ setup(
             "safetensors>=0.8",
             "sentencepiece>=0.2.3",
         ],
-        # Without a floor, resolvers go back to ancient releases of Beam to keep the newest NumPy.
-        "gnn": ["tensorflow-gnn>=1.0.3", "apache-beam>=2.79"],
+        "gnn": [
+            # On Apple silicon it asks for tensorflow-macos, which ended at 2.16. There, the extra
+            # brings what it imports, and `extras.require` says how to add it without the rest.
+            f"tensorflow-gnn>=1.0.3; {NOT_APPLE_SILICON}",
+            # Without a floor, resolvers go back to ancient releases to keep the newest NumPy.
+            f"apache-beam>=2.79; {NOT_APPLE_SILICON}",
+            "ml-collections>=1.1",
+        ],
         "metrics": ["nltk>=3.10", "pycocoevalcap>=1.2"],
         "jax": ["jax>=0.11"],
         "dev": [

@@ -1,6 +1,7 @@
 """Optional dependencies."""
 
 import importlib
+import platform
 from types import ModuleType
 
 from cyclekeras.errors import InputError
@@ -15,7 +16,13 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise MissingExtraError(
+        message = (
             f"{error.name} is not installed. It comes with the extra `{extra}`: "
             f'in a clone of cyclekeras, run: pip install ".[{extra}]"'
-        ) from error
+        )
+        if extra == "gnn" and (platform.system(), platform.machine()) == ("Darwin", "arm64"):
+            message += (
+                "\nOn Apple silicon the extra leaves out TF-GNN itself, which asks for the old "
+                "tensorflow-macos. Then also run: pip install --no-deps tensorflow-gnn"
+            )
+        raise MissingExtraError(message) from error
