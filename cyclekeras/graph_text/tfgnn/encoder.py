@@ -35,19 +35,30 @@ class EdgeAttention(GraphAttention):
         scores = ops.sum(queries * keys, axis=-1) * depth**-0.5
         shares = tfgnn.softmax(graph, tfgnn.TARGET, edge_set_name=EDGES, feature_value=scores)
         messages = shares[..., None] * values
-        heard = tfgnn.pool(
+        received = tfgnn.pool(
             graph, tfgnn.TARGET, edge_set_name=EDGES, reduce_type="sum", feature_value=messages
         )
-        return self.floats(ops.reshape(heard, (*ops.shape(projected)[:2], self.width)))
+        return self.floats(ops.reshape(received, (*ops.shape(projected)[:2], self.width)))
 
 
 @register
 class TFGNNEncoder(GraphEncoder):
     """`GraphEncoder` on TF-GNN: the same function and weights, at a cost linear in the edges.
 
+    A node's message is the sum of softmax(q k / sqrt(depth)) v over the edges that reach it. This
+    is the graph attention of CycleCVAE's WebNLG model (supplement, sections 8 and 9).
+
     Args:
         updates: TF-GNN layers of your own, each from a `GraphTensor` to a `GraphTensor`, to run
             in place of the attention layers. See `TFGNNUpdate`.
+
+    One triple makes five nodes: two entities, the relation, its inverse and the root.
+
+    >>> encoder = ck.layers.TFGNNEncoder(words=20, relations=3, width=8, depth=1)
+    >>> graph = {"entity_words": [[[11], [12]]], "relation_words": [[[13]]]}
+    >>> graph |= {"subjects": [[0]], "relations": [[2]], "objects": [[1]]}
+    >>> tuple(encoder({name: ops.array(x) for name, x in graph.items()})["nodes"].shape)
+    (1, 5, 8)
     """
 
     _attention = EdgeAttention

@@ -19,6 +19,11 @@ def tfgnn_scope() -> Iterator[Any]:
     """Yield the `tensorflow_gnn` module. Inside the block, and only there, `tf.keras` is Keras 2.
 
     Import TF-GNN's models and construct its layers inside. Its `GraphTensor` works outside too.
+
+    >>> with ck.layers.tfgnn_scope() as tfgnn:
+    ...     pool = tfgnn.keras.layers.Pool(tfgnn.TARGET, "sum")
+    >>> isinstance(pool, keras.Layer)
+    False
     """
     if keras.backend.backend() != "tensorflow":
         raise InputError("TF-GNN runs only with KERAS_BACKEND=tensorflow")

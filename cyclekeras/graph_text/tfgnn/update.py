@@ -8,8 +8,8 @@ from keras import ops
 
 from cyclekeras.backend import Tensor, register
 from cyclekeras.graph_text.networks.base import Network
-from cyclekeras.graph_text.tfgnn.recipe import from_recipe, to_recipe
 from cyclekeras.graph_text.tfgnn.scope import tfgnn_scope
+from cyclekeras.graph_text.tfgnn.serialization import deserialize_layer, serialize_layer
 
 NODES, EDGES = "nodes", "edges"
 
@@ -49,7 +49,7 @@ class TFGNNUpdate(Network):
         self.width = width
         self.output_norm = self.norm(width)
         with tfgnn_scope():
-            self.update = from_recipe(update) if isinstance(update, str) else update
+            self.update = deserialize_layer(update) if isinstance(update, str) else update
             self._check()
         trained = {weight.ref() for weight in self.update.trainable_weights}
         self.adopted = [
@@ -60,17 +60,17 @@ class TFGNNUpdate(Network):
             self.adopted[0].regularizer = _Penalties(self.update)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"update": self._recipe}
+        return super().get_config() | {"update": self._serialized}
 
     def call(self, nodes: Tensor, adjacency: Tensor, training: bool | None = None) -> Tensor:
-        heard = _run(self.update, nodes, adjacency, bool(training))
-        return self.output_norm(nodes + self.floats(ops.reshape(heard, ops.shape(nodes))))
+        received = _run(self.update, nodes, adjacency, bool(training))
+        return self.output_norm(nodes + self.floats(ops.reshape(received, ops.shape(nodes))))
 
     def compute_output_shape(self, nodes_shape: Any) -> Any:
         return nodes_shape
 
     def _check(self) -> None:
-        """Build the layer on two nodes, then try it beside padding, and rebuilt from its recipe."""
+        """Build the layer on two nodes, then try it beside padding, and rebuilt from its config."""
         import tf_keras
 
         if not isinstance(self.update, tf_keras.layers.Layer):
@@ -85,8 +85,8 @@ class TFGNNUpdate(Network):
                 f"{self.update.name} pools over all nodes, padding among them. Pass messages "
                 "along the edges instead: each graph has a root that is joined to its entities."
             )
-        self._recipe = to_recipe(self.update)
-        rebuilt = from_recipe(self._recipe)
+        self._serialized = serialize_layer(self.update)
+        rebuilt = deserialize_layer(self._serialized)
         _run(rebuilt, nodes, edges)
         if [w.shape for w in rebuilt.weights] != [w.shape for w in self.update.weights]:
             raise ValueError(

@@ -10,6 +10,7 @@ from keras import ops
 import cyclekeras as ck
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
+from cyclekeras.graph_text.preprocessing.vocabulary import END
 from cyclekeras.graph_text.t5.tokenizer import UnigramTokenizer
 
 torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
@@ -22,6 +23,8 @@ def inputs(tokens, length):
     rng = np.random.default_rng(0)
     source, target = rng.integers(3, tokens, (2, length)), rng.integers(3, tokens, (2, 20))
     source[1, 9:], target[:, 0] = 0, 0
+    # At the end token, Flan-T5's activations pass float16's range.
+    source[1, 8] = END
     return source, target
 
 

@@ -1,6 +1,6 @@
 """A TF-GNN layer as a string, and back. Call both inside `tfgnn_scope`.
 
-TF-GNN's layers support only Keras 2's legacy format, which has no safe mode. So a recipe may name
+TF-GNN's layers support only Keras 2's legacy format, which has no safe mode. So a string may name
 only registered classes and Keras's own plain parts: no code, and no modules but TF-GNN's.
 """
 
@@ -13,23 +13,23 @@ from cyclekeras.errors import InputError
 _PACKAGE = "tensorflow_gnn."
 
 
-def to_recipe(layer: Any) -> str:
+def serialize_layer(layer: Any) -> str:
     """The config of a built layer, with the TF-GNN modules that define its parts."""
     import tf_keras
 
     modules = {type(part).__module__ for part in (layer, *layer.submodules)}
-    recipe = {
+    serialized = {
         "modules": sorted(module for module in modules if module.startswith(_PACKAGE)),
         "layer": tf_keras.utils.legacy.serialize_keras_object(layer),
     }
-    return json.dumps(recipe)
+    return json.dumps(serialized)
 
 
-def from_recipe(recipe: str) -> Any:
+def deserialize_layer(serialized: str) -> Any:
     """A new layer, not yet built."""
     import tf_keras
 
-    for module in json.loads(recipe)["modules"]:
+    for module in json.loads(serialized)["modules"]:
         if module.startswith(_PACKAGE):
             importlib.import_module(module)
     homes = tf_keras.layers, tf_keras.initializers, tf_keras.regularizers, tf_keras.constraints
@@ -51,5 +51,5 @@ def from_recipe(recipe: str) -> Any:
         kept = part.keys() & {"config", "__passive_serialization__"}
         return {"class_name": name} | {key: part[key] for key in kept}
 
-    config = json.loads(recipe, object_hook=vetted)["layer"]
+    config = json.loads(serialized, object_hook=vetted)["layer"]
     return tf_keras.layers.deserialize(config, use_legacy_format=True)
