@@ -7,24 +7,26 @@ import cyclekeras as ck
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import Text, entities_of
 from cyclekeras.graph_text.preprocessing.bucketing import encode_texts
+from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.vocabulary import END
 from cyclekeras.graph_text.scores.evaluation import paired_scores, variations
+from cyclekeras.graph_text.t5.tokenizer import SubwordVocabulary
 
 TEXTS, GRAPHS = ck.data.unpair(ck.data.toy_corpus(1500), halves=True)
 HELD_OUT = ck.data.toy_corpus(40, seed=1)
 ODD_GRAPHS = [[["Żółta_Łódź", "cargo", "北京"]], [], [["</s>", "hullColour", "<extra_id_0>"]]]
+ODD_NAMES = [[["Ｍ２_ﬁsh", "cargo", "\ufffd (1.0)."]]]
 
 
 @pytest.fixture(scope="module")
 def model(tiny_t5):
-    preset = ck.models.T5Preset(
-        width=48, latent=4, kl_weight=0.002, learning_rate=6e-3, t5=tiny_t5, t5_rate=6e-3
-    )
+    rates = {"learning_rate": 6e-3, "t5_rate": 6e-3, "kl_weight": 0.002}
+    preset = ck.models.T5Preset(width=48, latent=4, tagger=False, t5=tiny_t5, **rates)
     warm_up = preset.build(TEXTS, GRAPHS)
     warm_up.fit(TEXTS, GRAPHS, epochs=6, verbose=0)
     model = preset.take_over(warm_up, TEXTS)
-    model.fit(TEXTS, GRAPHS, epochs=10, verbose=0)
+    model.fit(TEXTS, GRAPHS, epochs=5, verbose=0)
     return model
 
 
@@ -67,8 +69,25 @@ def test_subwords_turn_back_into_the_readers_words(model):
     ]
 
 
+def test_a_token_that_spans_two_words_gives_the_readers_both():
+    import keras_hub
+
+    texts = [Text("Ann (and Bo).", ("Ann", "Bo"))] * 9
+    vocabulary = build_vocabulary(texts, [(("Ann", "and", "Bo"),)])
+    subwords = SubwordVocabulary([" (", "and", ")", ".", ")."], [-1.0] * 5)
+    writer = ck.layers.T5Writer(ck.layers.T5(keras_hub.models.T5Backbone(8, 1, 1, 2, 2)), range(8))
+    readers = ck.models.GraphTextPreset(width=8, latent=0, tagger=False).for_vocabulary(vocabulary)
+    model = ck.models.T5GraphText(
+        vocabulary, subwords, decoder=writer, classifier=readers.classifier
+    )
+    features, _ = encode_texts(model.preprocessor, texts[:1], training=True)
+    assert features["subwords"].tolist() == [[pointer(0), 3, 4, pointer(2), 7, END]]
+    words = model._as_words(np.array([[pointer(0), 3, 4, pointer(1), 7, END, 0]], "int32"))
+    np.testing.assert_array_equal(words, features["tokens"])
+
+
 def test_reloaded_and_exported_models_write_the_same(model, tmp_path, new_process):
-    graphs = ODD_GRAPHS + [entry.graph for entry in HELD_OUT[:8]]
+    graphs = ODD_GRAPHS + ODD_NAMES + [entry.graph for entry in HELD_OUT[:8]]
     model.save(tmp_path / "model.keras")
     model.export(tmp_path / "1")
     code = """
