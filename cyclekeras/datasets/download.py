@@ -11,7 +11,6 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from cyclekeras import __version__
 from cyclekeras.errors import InputError
 
 TIMEOUT_SECONDS = 30
@@ -45,7 +44,7 @@ def _download(url: str, path: Path, sha256: str | None) -> None:
     # Keras's get_file writes in place, where a killed download later passes for the file.
     path.parent.mkdir(parents=True, exist_ok=True)
     # Some hosts refuse urllib's own User-Agent.
-    request = urllib.request.Request(url, headers={"User-Agent": f"cyclekeras/{__version__}"})
+    request = urllib.request.Request(url, headers={"User-Agent": "cyclekeras"})
     with (
         urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response,
         tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch,

@@ -10,7 +10,6 @@ import zipfile
 import numpy as np
 import pytest
 
-from cyclekeras import __version__
 from cyclekeras.datasets import download as named
 from cyclekeras.datasets import splits as array_sets
 from cyclekeras.datasets.download import download
@@ -71,7 +70,7 @@ def test_a_file_is_fetched_once_and_again_if_its_copy_is_damaged(server, cache):
 def test_a_download_names_this_library_also_after_a_redirect(server):
     moved = server.url.replace("/file", "/moved")
     assert download("set", "a.bin", moved, DIGEST).read_bytes() == CONTENT
-    assert server.agents == [f"cyclekeras/{__version__}"] * 2
+    assert server.agents == ["cyclekeras"] * 2
 
 
 @pytest.mark.parametrize(
