@@ -17,7 +17,8 @@ PICTURES = {
 }
 
 _MEANINGS = {
-    "bleu": "WebNLG 2017's corpus BLEU: lower case, at most three references, the best text.",
+    "bleu": "Corpus BLEU as Ribeiro et al. (2021) score WebNLG: lower case, at most three "
+    "references, the best text.",
     "triple_f1": "Micro F1 of whole triples extracted from real texts, in percent.",
     "chrf_plus_plus": "sacreBLEU's corpus chrF++, in lower case.",
     "meteor_nltk": "NLTK's METEOR with exact and stem matches; not on the scale of METEOR 1.5.",

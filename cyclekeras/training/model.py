@@ -133,7 +133,7 @@ class Model(Configurable, Exportable, keras.Model):
         if not isinstance(data, tuple) or len(data) > 3:
             return data, None
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
-        return x if y is None else (x, y), sample_weight
+        return x if y is None or (isinstance(y, tuple) and not y) else (x, y), sample_weight
 
     @property
     def warm_up(self) -> float:
@@ -314,7 +314,12 @@ class Model(Configurable, Exportable, keras.Model):
 
     def _as_batch(self, x: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
         """The user's arrays, checked and in the form that `loss_terms` takes."""
-        return self._features(x), y, sample_weight
+        # Keras would drop weights that come without a y.
+        return (
+            self._features(x),
+            () if y is None and sample_weight is not None else y,
+            sample_weight,
+        )
 
     def _keras_inputs(
         self, given: Mapping[str, Any], size: int | None, training: bool

@@ -70,7 +70,7 @@ def t5_stack(folder, **options):
 
 
 def t5_graph():
-    return graph() | ids(source=[[5, 6, 7]], roles=[[1, 2, 7]], entity_pieces=[[[5], [7]]])
+    return graph() | ids(source=[[5, 6, 7]], roles=[[1, 2, 7]], entity_subwords=[[[5], [7]]])
 
 
 VECTORS, REAL = np.linspace(0, 1, 24, dtype="float32").reshape(1, 3, 8), np.ones((1, 3), bool)

@@ -82,7 +82,7 @@ def test_a_loaded_model_predicts_alike_and_learns_again(fitted):
     loaded.progress.assign(1.0)
     assert np.isfinite(loaded.train_on_batch(*(side[:2] for side in data))).all()
     # Adam's first step is its rate, here times that of the part which learns fastest.
-    starts = [rate(rate.decay_start) for rate in loaded.rates.values()]
+    starts = [float(rate(rate.decay_start)) for rate in loaded.rates.values()]
     assert np.abs(weights_of(loaded) - before).max() == pytest.approx(1e-2 * max(starts), rel=0.01)
     assert max(starts) == 1
 
@@ -124,7 +124,10 @@ def test_the_baseline_that_learns_nothing_says_so():
 class Holder(keras.Model):
     def __init__(self, layer, **kwargs):
         super().__init__(**kwargs)
-        self.layer, self.built = keras.saving.deserialize_keras_object(layer), True
+        self.layer = (
+            keras.saving.deserialize_keras_object(layer) if isinstance(layer, dict) else layer
+        )
+        self.built = True
 
     def get_config(self):
         return {"layer": keras.saving.serialize_keras_object(self.layer)}

@@ -122,7 +122,7 @@ def test_texts_and_graphs_come_in_any_container(tf, tmp_path):
         assert as_texts(texts) == [*map(Text, lines)]
     listed = {"text": lines, "entities": tf.ragged.constant([text.entities for text in TEXTS])}
     frame = pd.DataFrame(TEXTS)
-    padded = slices(listed).padded_batch(5)
+    padded = slices(listed | {"entities": listed["entities"].to_tensor()}).batch(5)
     for texts in slices(listed), slices(listed).ragged_batch(5), padded, frame, list(padded):
         assert as_texts(texts) == TEXTS
     ragged = tf.ragged.constant(GRAPHS, ragged_rank=1)

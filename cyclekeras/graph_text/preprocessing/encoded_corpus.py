@@ -28,7 +28,7 @@ _WINDOW_BATCHES = 50
 _PAIRS_PER_ROW = 25
 _FEWEST_TEXTS = 32
 _TRIPLES = ("relations", "subjects", "objects")
-_SAME_SECOND_AXIS = [("entity_words", "entity_pieces"), (*_TRIPLES, "relation_words")]
+_SAME_SECOND_AXIS = [("entity_words", "entity_subwords"), (*_TRIPLES, "relation_words")]
 
 
 @dataclasses.dataclass(frozen=True)
