@@ -351,6 +351,10 @@ class LatentModel(Model):
     @override
     def _as_batch(self, x: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
         if not inputs.in_memory(x):
+            if getattr(spec_of_x(x), "dtype", None) == "string":
+                raise InputError(
+                    "expected rows of numbers, not strings; parse them in the pipeline"
+                )
             return x, y, sample_weight
         scaled, indices = self.scaled_rows(x, y)
         if sample_weight is not None:
@@ -381,8 +385,6 @@ class LatentModel(Model):
         if isinstance(x, Mapping) and inputs.SCALED in x:
             return ops.convert_to_tensor(x[inputs.SCALED])
         x = by_name(x, self._columns, ops)
-        if ops.dtype(x) == "string":
-            raise InputError("expected rows of numbers, not strings; parse them in the pipeline")
         return self.scaling(x) if self.scaling else ops.cast(x, "float32")
 
     def _standardized(self, x: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 
 from cyclekeras.errors import InputError
-from cyclekeras.graph_text.corpus import Graph, Text, as_graph, as_pair, as_text
+from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_graph, as_pair, as_text
 from cyclekeras.graph_text.files.shards import CorpusCache
 from cyclekeras.io.frames import is_frame
 from cyclekeras.training.arguments import (
@@ -59,8 +59,9 @@ def rows(data: Any, kind: str) -> Sequence[Any]:
     if is_pipeline(data) and data.cardinality() == -1:
         raise InputError("a pipeline of strings is read once; leave out its repeat()")
     if is_frame(data):
-        return data.to_dict("records") if hasattr(data, "columns") else data.tolist()
-    if isinstance(data, list | tuple) and not any(map(_is_batch, data[:1])):
+        records = data.to_dict("records") if hasattr(data, "columns") else data.tolist()
+        data = map(_without_empty_cells, records)
+    elif isinstance(data, list | tuple) and all(map(_is_plain_row, data[:1])):
         return data
     whole = isinstance(data, Mapping) or hasattr(data, "shape")
     found = (row for element in ([data] if whole else data) for row in _unbatched(element, kind))
@@ -77,12 +78,22 @@ def as_graphs(graphs: Any) -> list[Graph]:
     return [*map(as_graph, rows(graphs, "triples"))]
 
 
-def _is_batch(element: Any) -> bool:
-    return isinstance(element, Mapping) and isinstance(element.get("text"), list | np.ndarray)
+def _is_plain_row(element: Any) -> bool:
+    is_batch = isinstance(element, Mapping) and isinstance(element.get("text"), list)
+    return not is_batch and not any(hasattr(leaf, "shape") for leaf in keras.tree.flatten(element))
+
+
+def _without_empty_cells(record: Any) -> Any:
+    is_row = isinstance(record, Mapping)
+    return (
+        {k: v for k, v in record.items() if not isinstance(v, float | None)} if is_row else record
+    )
 
 
 def _unbatched(element: Any, kind: str) -> list[Any]:
     """The rows of one element of a pipeline, whether or not that is batched, less any padding."""
+    if isinstance(element, Text | Entry):
+        return [element]
     if not isinstance(element, Mapping):
         element = {kind: element}
     fields = {name: _plain(value) for name, value in element.items() if name in _RANKS}
@@ -99,9 +110,12 @@ def _unbatched(element: Any, kind: str) -> list[Any]:
 
 
 def _plain(value: Any) -> Any:
-    value = value.to_list() if hasattr(value, "to_list") else value
-    value = np.asarray(value, object).tolist() if hasattr(value, "shape") else value
-    return keras.tree.map_structure(lambda x: x.decode() if isinstance(x, bytes) else x, value)
+    """Tensors, ragged ones and arrays as lists of strings."""
+    if hasattr(value, "shape"):
+        value = value.to_list() if hasattr(value, "to_list") else np.asarray(value, object).tolist()
+    if isinstance(value, list | tuple):
+        return [*map(_plain, value)]
+    return value.decode() if isinstance(value, bytes) else value
 
 
 def _depth(value: Any) -> int:
@@ -111,5 +125,9 @@ def _depth(value: Any) -> int:
 def _unpadded(row: dict[str, Any], name: str) -> Any:
     if isinstance(line := row[name], str) and line.startswith('{"'):
         return json.loads(line, parse_float=str, parse_int=str)
-    lists = {key: [x for x in row[key] if any(x)] for key in ("entities", "triples") if key in row}
+    lists = {
+        key: [x for x in row[key] if x not in ("", ["", "", ""])]
+        for key in ("entities", "triples")
+        if key in row
+    }
     return row | lists

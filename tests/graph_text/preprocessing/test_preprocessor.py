@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.linker import linking_scores, read_enriched
 from cyclekeras.graph_text.corpus import Text
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import unpair
@@ -18,7 +19,7 @@ from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor, point
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.tokens import tokenize
 from cyclekeras.graph_text.preprocessing.vocabulary import END, UNKNOWN_RELATION, Vocabulary
-from cyclekeras.graph_text.scores.linking import find_mentions, linking_scores, read_enriched
+from cyclekeras.graph_text.scores.linking import find_mentions
 
 TEXTS, GRAPHS = unpair(toy_corpus(100))
 
