@@ -2,20 +2,24 @@
 
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.datasets.toys import eight_gaussians, pinwheel
-from cyclekeras.graph_text.corpus import Entry, Text
+from cyclekeras.graph_text.corpus import Entry, Text, Triple
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
 from cyclekeras.graph_text.files.shards import read_corpus_shards
 from cyclekeras.graph_text.tfgnn.graph_tensors import read_graph_tensors
 from cyclekeras.io.array_shards import read_array_shards
 from cyclekeras.io.arrays import read_array
+from cyclekeras.io.columns import read_table
+from cyclekeras.io.options import ReadOptions
 from cyclekeras.io.streams import Stream
 from cyclekeras.io.writing import write_array
 
 __all__ = [
     "Entry",
+    "ReadOptions",
     "Stream",
     "Text",
+    "Triple",
     "eight_gaussians",
     "load_webnlg",
     "pinwheel",
@@ -25,6 +29,7 @@ __all__ = [
     "read_graph_tensors",
     "read_graphs",
     "read_pairs",
+    "read_table",
     "read_texts",
     "toy_corpus",
     "unpair",

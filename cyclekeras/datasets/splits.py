@@ -12,6 +12,7 @@ from cyclekeras.errors import InputError
 from cyclekeras.io import binary_arrays
 from cyclekeras.io.array_shards import Sample, read_array_shards
 from cyclekeras.io.arrays import Array, as_array, read_array
+from cyclekeras.io.options import NO_OPTIONS, ReadOptions
 
 NAMES = (*TOYS, "mnist", "svhn")
 FEWEST_ROWS = 20
@@ -29,7 +30,11 @@ _SHA256 = {
 
 
 def load_split(
-    source: str, split: str = "dev", label: str | None = None, seed: int = 0
+    source: str,
+    split: str = "dev",
+    label: str | None = None,
+    seed: int = 0,
+    options: ReadOptions = NO_OPTIONS,
 ) -> tuple[Array, Array]:
     """The training rows of a name in `NAMES` or of a file, and the held-out rows of `split`.
 
@@ -48,15 +53,17 @@ def load_split(
         raise InputError(f"no such file or folder, and none of {', '.join(NAMES)}", source)
     if split != "dev":
         raise InputError("a file has no test part; its held-out rows are --split dev", source)
-    data = read_array(source, label)
+    data = read_array(source, label, options=options)
     if len(data) < FEWEST_ROWS:
         raise InputError(f"has {len(data)} rows, but training needs {FEWEST_ROWS}", source)
     return _hold_out(data)
 
 
-def load_sharded_split(pattern: str, label: str | None = None) -> tuple[Sample, Array]:
+def load_sharded_split(
+    pattern: str, label: str | None = None, options: ReadOptions = NO_OPTIONS
+) -> tuple[Sample, Array]:
     """As `load_split` for a file: a tenth of the rows, 5,000 at most, is never trained on."""
-    cache = read_array_shards(pattern, label)
+    cache = read_array_shards(pattern, label, options)
     if len(cache) < FEWEST_ROWS:
         raise InputError(f"has {len(cache)} rows, but training needs {FEWEST_ROWS}", pattern)
     return cache.split(min(MOST_HELD_OUT, len(cache) // 10))

@@ -1,29 +1,53 @@
 """Graphs and texts as the user gives them, and the limits on their size."""
 
+import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from cyclekeras.errors import InputError
-from cyclekeras.io.delimited import composed
+from cyclekeras.io.text import composed
 
 MAX_TRIPLES = 50
 MAX_ENTITIES = 100
 MAX_TEXT_CHARACTERS = 2000
 MAX_NAME_CHARACTERS = 300
 
-type Triple = tuple[str, str, str]
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f]")
+
+
+class Triple(NamedTuple):
+    """One fact of a graph. It equals the plain tuple of its parts.
+
+    >>> ck.data.Triple("Ada", "birthPlace", "London").relation
+    'birthPlace'
+    """
+
+    subject: str
+    relation: str
+    object: str
+
+
 type Graph = tuple[Triple, ...]
 
 
 class Text(NamedTuple):
-    """A text and the names of its entities. With none listed, known names are looked for."""
+    """A text and the names of its entities. With none listed, known names are looked for.
+
+    >>> ck.data.Text("Ada lives in Kent.", ("Ada", "Kent")).entities
+    ('Ada', 'Kent')
+    """
 
     text: str
     entities: tuple[str, ...] = ()
 
 
 class Entry(NamedTuple):
-    """A graph and the texts that say it. Only scoring may see the two together."""
+    """A graph and the texts that say it. Only scoring may see the two together.
+
+    >>> ck.data.Entry((("Ada", "home", "Kent"),), (ck.data.Text("Ada lives in Kent."),)).graph
+    (('Ada', 'home', 'Kent'),)
+    """
 
     graph: Graph
     texts: tuple[Text, ...]
@@ -49,15 +73,26 @@ def as_graph(value: Any) -> Graph:
         value = value["triples"]
     if not isinstance(value, list | tuple):
         raise InputError(f"a graph is a list of triples, not {_excerpt(value)}")
-    for triple in value:
-        if not isinstance(triple, list | tuple) or len(triple) != 3:
-            count = f" has {len(triple)}" if isinstance(triple, list | tuple) else " is no list"
-            raise InputError(
-                f"a triple has 3 parts (subject, relation, object), but {_excerpt(triple)}{count}"
-            )
-    graph = tuple(dict.fromkeys((as_name(s), as_name(r), as_name(o)) for s, r, o in value))
+    graph = tuple(dict.fromkeys(map(as_triple, value)))
     _within(len(graph), MAX_TRIPLES, "triples in a graph")
     return graph
+
+
+def as_triple(value: Any) -> Triple:
+    """Check a list of three names."""
+    if not isinstance(value, (list, tuple)) or len(value) != 3:
+        count = f" has {len(value)}" if isinstance(value, list | tuple) else " is no list"
+        raise InputError(
+            f"a triple has 3 parts (subject, relation, object), but {_excerpt(value)}{count}"
+        )
+    return Triple(as_name(value[0]), as_name(value[1]), as_name(value[2]))
+
+
+def in_graphs(triples: Iterable[Any]) -> list[Graph]:
+    """Check any number of triples, and divide them evenly among as few graphs as can hold them."""
+    distinct = tuple(dict.fromkeys(map(as_triple, triples)))
+    size = math.ceil(len(distinct) / (math.ceil(len(distinct) / MAX_TRIPLES) or 1)) or 1
+    return [distinct[start : start + size] for start in range(0, len(distinct), size)]
 
 
 def as_text(value: Any) -> Text:
@@ -80,10 +115,9 @@ def as_text(value: Any) -> Text:
 
 
 def as_pair(value: Any) -> Entry:
-    """Check an `Entry`, or `{"triples": [...], "text": ...}`."""
-    if isinstance(value, Entry):
-        return Entry(as_graph(value.graph), tuple(map(as_text, value.texts)), value.category)
-    return Entry(as_graph(value), (as_text(value),))
+    """Check an `Entry`, or `{"triples": [...], "text": ...}`, and drop empty texts."""
+    graph, texts, category = value if isinstance(value, Entry) else (value, [value], "")
+    return Entry(as_graph(graph), tuple(t for t in map(as_text, texts) if t.text), category)
 
 
 def _is_nested(value: Any) -> bool:
@@ -91,10 +125,13 @@ def _is_nested(value: Any) -> bool:
 
 
 def as_name(value: Any) -> str:
-    """Check the name of an entity or a relation."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
+    """Check the name of an entity or a relation. No-break and thin spaces become plain ones."""
+    if isinstance(value, str) and value.isascii():
+        name = value.strip()
+    elif isinstance(value, str | int | float) and not isinstance(value, bool):
+        name = _ODD_SPACE.sub(" ", _tidied(str(value)))
+    else:
         raise InputError(f"a name is a string or a number, not {_excerpt(value)}")
-    name = _tidied(str(value))
     if not name:
         raise InputError("an entity or relation has an empty name")
     _within(len(name), MAX_NAME_CHARACTERS, "characters in a name")

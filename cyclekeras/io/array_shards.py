@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from cyclekeras.errors import InputError
-from cyclekeras.io.arrays import Array, read_array
+from cyclekeras.io.arrays import Array, is_table, named, read_array, table_array
+from cyclekeras.io.options import NO_OPTIONS, ReadOptions
 from cyclekeras.io.streams import DiskCache, shard_paths
+from cyclekeras.io.table import Table
 from cyclekeras.io.targets import MOST_NUMBERED_CLASSES, read_targets
 
 _BLOCK_ROWS = 256
@@ -107,27 +109,41 @@ class ArrayCache(DiskCache):
         return Array(np.ascontiguousarray(records["x"]), self._form[1], labels)
 
 
-def read_array_shards(pattern: str, label: str | None = None) -> ArrayCache:
-    """Caches the files that match a pattern such as `parts/*.csv`. See `read_array`."""
+def read_array_shards(
+    pattern: str, label: str | None = None, options: ReadOptions = NO_OPTIONS
+) -> ArrayCache:
+    """Caches the files that match a pattern such as `parts/*.csv`. See `read_array`.
+
+    >>> for part in range(3):
+    ...     np.save(f"part-{part}.npy", np.ones((100, 2)))
+    >>> len(ck.data.read_array_shards("part-*.npy"))
+    300
+    """
 
     def shards() -> Iterator[tuple[str, Array]]:
-        columns = None
+        columns, answers = None, options
         for path in shard_paths(pattern):
-            shard = read_array(path, label)
-            columns = columns or shard.columns
+            if is_table(path):
+                shard = table_array(Table(path, answers, named(columns, label)), label)
+            else:
+                shard = read_array(path, label, options=options)
+            # From now on, a row of numbers is a header only if it repeats the first one.
+            columns, answers = columns or shard.columns, dataclasses.replace(options, header=False)
             yield path, _in_order(shard, columns)
 
     return ArrayCache(shards())
 
 
-def read_target_shards(pattern: str, kind: str = "auto") -> ArrayCache:
+def read_target_shards(
+    pattern: str, kind: str = "auto", options: ReadOptions = NO_OPTIONS
+) -> ArrayCache:
     """Caches the y side of a cycle. Labels come as an `Array` with no columns."""
 
     def shards() -> Iterator[tuple[str, Array]]:
         columns, found = None, kind
         known: set[str] = set()
         for path in shard_paths(pattern):
-            y = read_targets(path, "values" if found == "values" else kind, sorted(known))
+            y = read_targets(path, "values" if found == "values" else kind, options=options)
             if isinstance(y, Array):
                 found, columns = "values", columns or y.columns
             else:

@@ -1,7 +1,6 @@
-"""Reads and writes arrays whose first axis counts examples."""
+"""Reads arrays whose first axis counts examples."""
 
 import dataclasses
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,11 +12,13 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from cyclekeras.errors import InputError, located
 from cyclekeras.io import binary_arrays
-from cyclekeras.io.delimited import places_of
+from cyclekeras.io.columns import numbers
+from cyclekeras.io.headers import Hints
 from cyclekeras.io.images import read_image_folder
-from cyclekeras.io.numeric_table import read_table
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+from cyclekeras.io.options import NO_OPTIONS, ReadOptions
+from cyclekeras.io.spreadsheet import from_spreadsheet
+from cyclekeras.io.table import TABLE_SUFFIXES, Table, places_of
+from cyclekeras.io.text import FilePath, folded, suffix_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,13 +46,21 @@ class Array:
 
 
 def read_array(
-    path: str | os.PathLike[str], label: str | None = None, columns: Sequence[str] | None = None
+    path: FilePath,
+    label: str | None = None,
+    columns: Sequence[str] | None = None,
+    options: ReadOptions = NO_OPTIONS,
 ) -> Array:
-    """Reads .npy, .npz, CSV, TSV, IDX, SVHN's .mat or a folder of images.
+    """Reads a table of numbers, .npy, .npz, IDX, SVHN's .mat or a folder of images.
 
     Args:
-        label: The column of a CSV or TSV table that holds classes rather than data.
+        label: The column of a table that holds classes rather than data.
         columns: Read only these columns, in this order, if the file names its columns.
+
+    >>> _ = open("trees.csv", "w").write("height,kind\\n21.5,oak\\n18,elm\\n")
+    >>> trees = ck.data.read_array("trees.csv", label="kind")
+    >>> trees.values.tolist(), trees.labels.tolist()
+    ([[21.5], [18.0]], ['oak', 'elm'])
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -59,9 +68,9 @@ def read_array(
     if not path.exists():
         raise InputError("no such file or folder", path)
     if path.is_dir():
-        values, labels = read_image_folder(path)
-    elif suffix in TABLE_SUFFIXES:
-        return Array(*read_table(path, label, columns))
+        values, labels = read_image_folder(path, options.resize)
+    elif is_table(path):
+        return table_array(Table(path, options, named(columns, label)), label, columns)
     elif suffix in (".npy", ".npz"):
         values, labels = binary_arrays.values_and_labels(binary_arrays.read_numpy(path), path)
     elif suffix == ".mat":
@@ -69,12 +78,48 @@ def read_array(
     elif re.search(r"[-._]idx\d?(-\w+)?(\.gz)?$", path.name.lower()):
         values, labels = binary_arrays.read_idx_with_labels(path)
     else:
-        raise InputError("expected .npy, .npz, .csv, .tsv, .mat, IDX or a folder of images", path)
+        raise InputError(
+            f"expected a table ({', '.join(TABLE_SUFFIXES)}), .npy, .npz, .mat, IDX or a folder "
+            "of images",
+            path,
+        )
     array = as_array(values, labels, path)
     if columns is None or array.columns is None:
         return array
     values = array.values[:, places_of(columns, array.columns, path)]
     return Array(values, list(columns), array.labels)
+
+
+def is_table(path: FilePath) -> bool:
+    return suffix_of(path) in TABLE_SUFFIXES and not Path(path).is_dir()
+
+
+def named(columns: Sequence[str] | None, label: str | None = None) -> Hints:
+    """A row with these names is the header. Where columns are known, other numbers are data."""
+    names = {*map(folded, [*(columns or ()), *([label] if label else ())])}
+    return Hints(
+        sure=lambda cells: (
+            (bool(names) and names <= {folded(from_spreadsheet(c)) for c in cells}) or None
+        ),
+        likely=lambda _: False if columns else None,
+    )
+
+
+def table_array(
+    table: Table, label: str | None = None, columns: Sequence[str] | None = None
+) -> Array:
+    """A table's numbers and labels. See `read_array`."""
+    places, names, labels = table.data_places(), table.names, None
+    if label is not None:
+        if names is None:
+            raise InputError(f"no column is called {label!r}; the table has no header", table.path)
+        (place,) = places_of([label], names, table.path)
+        labels, places = np.array(table.labels(place)), [p for p in places if p != place]
+    if names is not None and columns is not None:
+        places = [places[i] for i in places_of(columns, [names[p] for p in places], table.path)]
+    if not places:
+        raise InputError("the table has no column of numbers", table.path)
+    return Array(numbers(table, places), names and [names[place] for place in places], labels)
 
 
 def as_array(values: Any, labels: Any = None, path: Path | None = None) -> Array:

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from cyclekeras.errors import InputError
-from cyclekeras.io.delimited import composed
+from cyclekeras.io.text import composed
 
 _VALUE_KEYS = ("x", "X", "x_train", "data", "images")
 _LABEL_KEYS = ("y", "y_train", "labels", "label")
 _IDX_TYPES = {8: ">u1", 9: ">i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
-_BROKEN = (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error)
+_BROKEN = (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
 
 
 def read_numpy(path: Path) -> dict[str, np.ndarray]:
@@ -80,7 +80,7 @@ def read_svhn(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
     try:
         content = scipy.io.loadmat(path, variable_names=["X", "y"])
-    except (*_BROKEN, scipy.io.matlab.MatReadError, NotImplementedError, IndexError) as error:
+    except (*_BROKEN, scipy.io.matlab.MatReadError, IndexError) as error:
         raise InputError(f"not a readable MATLAB file ({error})", path) from error
     if "X" not in content or "y" not in content or content["X"].ndim != 4:
         raise InputError("not in SVHN's layout: X of (height, width, 3, count), and y", path)

@@ -1,7 +1,6 @@
 """Reads a table of conditional probabilities, with or without the names of its states."""
 
-import os
-import re
+import dataclasses
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -10,9 +9,11 @@ import numpy as np
 
 from cyclekeras.errors import InputError
 from cyclekeras.io import binary_arrays
-from cyclekeras.io.delimited import Row, folded, read_rows
-
-_LOOKS_NUMERIC = re.compile(r"[+\-−]?[\d.,]+(e[+-]?\d+)?\s*(%|/\s*\d+)?|[+-]?(nan|inf)", re.I)
+from cyclekeras.io.cells import Row, kind_of
+from cyclekeras.io.headers import Hints
+from cyclekeras.io.options import NO_OPTIONS, ReadOptions
+from cyclekeras.io.table import Table
+from cyclekeras.io.text import FilePath, folded
 
 
 class NamedTable(NamedTuple):
@@ -36,8 +37,8 @@ class NamedTable(NamedTuple):
         return table
 
 
-def read_conditional_table(path: str | os.PathLike[str]) -> NamedTable:
-    """A .npy, CSV or TSV table. Cells may be decimals, fractions such as 1/3, or percentages."""
+def read_conditional_table(path: FilePath, options: ReadOptions = NO_OPTIONS) -> NamedTable:
+    """A .npy file or a table. Cells may be decimals, fractions such as 1/3, or percentages."""
     path = Path(path)
     if not path.is_file():
         raise InputError("no such file", path)
@@ -47,47 +48,28 @@ def read_conditional_table(path: str | os.PathLike[str]) -> NamedTable:
             raise InputError(f"the array holds {values.dtype.name} values, not numbers", path)
         return NamedTable(values)
 
-    rows, header = read_rows(path)[0], None
-    while rows and (_is_header(rows[0].cells) or (header is None and _is_numbering(rows))):
-        above = rows.pop(0)
-        # A row of units, such as "%", does not take the place of the names.
-        header = above if any(map(str.isalnum, "".join(above.cells))) else header
-    if not rows:
-        raise InputError("the table has no row of numbers", path)
-    width = max(index for index, cell in enumerate(rows[0].cells) if cell) + 1
-    for row in rows:
-        if len(row.cells) < width or any(row.cells[width:]):
-            cause = f"the row has {len(row.cells)} cells, but line {rows[0].line} has {width}"
-            raise InputError(cause, path, row.line)
+    # "0,1" may be probabilities, but "1,2" cannot, and no comma here groups thousands.
+    hints = Hints(likely=lambda cells: any(map(_is_above_one, cells)))
+    table = Table(path, dataclasses.replace(options, decimal="."), hints)
+    header = table.names
+    # A row of units, such as "%", may stand below the names.
+    rows = table.rows[not any(map(str.isalnum, "".join(table.rows[0].cells))) :]
     first = [row.cells[0] for row in rows]
-    whole = header is not None and len(header.cells) >= width and all(map(str.isdecimal, first))
-    named = width > 1 and (
-        not any(map(_LOOKS_NUMERIC.fullmatch, first))
-        or (header is not None and not header.cells[0])
-        or (whole and max(map(int, first)) > 1)
+    numbered = all(map(str.isdecimal, first)) and any(map(_is_above_one, first))
+    named = table.width > 1 and (
+        "number" not in map(kind_of, first) or (header is not None and (numbered or not header[0]))
     )
-    values = np.array([_numbers(row, slice(named, width), path) for row in rows])
-    columns = None if header is None else [cell for cell in header.cells if cell][named - width :]
-    fitting = columns is not None and len(columns) == values.shape[1]
-    return NamedTable(values, first if named else None, columns if fitting else None)
+    values = np.array([_numbers(row, named, path) for row in rows])
+    return NamedTable(values, first if named else None, header and header[named:])
 
 
-def _is_header(cells: list[str]) -> bool:
-    """A title or a line of names: it has no number, or an empty corner."""
-    return not cells[0] or not any(map(_LOOKS_NUMERIC.fullmatch, cells))
+def _is_above_one(cell: str) -> bool:
+    return cell.isdecimal() and float(cell) > 1
 
 
-def _is_numbering(rows: list[Row]) -> bool:
-    """Whether the first row counts the columns, as pandas writes them, instead of holding data."""
-    cells = [cell for cell in rows[0].cells if _LOOKS_NUMERIC.fullmatch(cell)]
-    # "0,1" is also a row of probabilities, and is read as one.
-    counts = all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
-    return len(rows) > 1 and counts and max(map(int, cells)) > 1
-
-
-def _numbers(row: Row, span: slice, path: Path) -> list[float]:
+def _numbers(row: Row, start: int, path: Path) -> list[float]:
     numbers = []
-    for column, cell in enumerate(row.cells[span], span.start + 1):
+    for column, cell in enumerate(row.cells[start:], start + 1):
         # No probability is large enough to group thousands, so a comma is a decimal mark.
         text = cell.replace(",", ".").replace("−", "-")
         try:

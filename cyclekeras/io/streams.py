@@ -96,6 +96,12 @@ class Stream:
     Attributes:
         batches_of: Takes a window of each cache and a `seed`, and gives endless shuffled batches.
             One pass over the largest of those windows is used.
+
+    >>> np.save("part-0.npy", np.arange(6))
+    >>> cache = ck.data.read_array_shards("part-*.npy")
+    >>> stream = ck.data.Stream([cache], 2, lambda rows, seed: np.split(rows.values[:, 0], 3))
+    >>> stream.epoch_steps, next(iter(stream)).tolist()
+    (3, [0.0, 1.0])
     """
 
     caches: Sequence[DiskCache]

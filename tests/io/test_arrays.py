@@ -43,7 +43,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("a,b\n", "no rows"),
         ("a,b\n1,2\n3,\n", "line 3: column 'b' is empty"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3: the row has 3 cells"),
-        ("a,b\n1,2024-01-02\n", "line 2: column 'b' holds the text"),
+        ("a,b\n1,2024-01-02\n", "line 2: column 'b' holds the date"),
         ("z,b\n1.5,note\n", "line 2: column 'b' holds the text"),
         ("a;b\n1,234;2\n", "decimal mark or group thousands"),
         ("a;b\n1,5;2.5\n", "another decimal mark"),

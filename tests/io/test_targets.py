@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cyclekeras.errors import InputError
+from cyclekeras.io.options import ReadOptions
 from cyclekeras.io.targets import class_names, read_targets
 
 
@@ -17,7 +18,7 @@ from cyclekeras.io.targets import class_names, read_targets
         ("y.csv", "Trees of 2020\n\nkind\noak\nelm\n", ["oak", "elm"]),
         ("y.csv", "Trees, 2020\nLabel\noak\nelm\n", ["oak", "elm"]),
         ("y.csv", "Trees;\n;\n;tree\n0;oak\n1;elm\n", ["oak", "elm"]),
-        ("y.csv", "sep=;\n# Source: survey\ntree\noak\nelm\noak\n", ["oak", "elm", "oak"]),
+        ("y.csv", "sep=;\n# Source: survey\nkind\noak\nelm\noak\n", ["oak", "elm", "oak"]),
         ("y.csv", "label\ntype\nname\n", ["type", "name"]),
         ("y.csv", 'kind\n"oak, red"\n\'=elm\ncafe\u0301\n', ["oak, red", "=elm", "café"]),
         ("y.txt", "oak, red\n18-25\n", ["oak, red", "18-25"]),
@@ -87,7 +88,7 @@ def test_a_wrong_first_label_is_not_dropped_as_a_header(tmp_path, first, column)
 def test_a_row_with_an_empty_first_cell_is_no_header_further_down(tmp_path):
     (tmp_path / "y.csv").write_text("a,oak\n,elm\nb,ash\n")
     with pytest.raises(InputError, match="line 2: column 'a' is empty"):
-        read_targets(tmp_path / "y.csv")
+        read_targets(tmp_path / "y.csv", options=ReadOptions(header=True))
 
 
 def test_labels_in_a_numpy_file_may_be_bytes(tmp_path):

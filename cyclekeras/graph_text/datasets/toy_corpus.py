@@ -55,7 +55,7 @@ def _draw_graph(rng: random.Random) -> list[Triple]:
         object_ = rng.choice([*again, _draw_name(_RELATIONS[relation][1], rng)])
         if object_ != subject:
             kinds[object_] = _RELATIONS[relation][1]
-            triples.append((subject, relation, object_))
+            triples.append(Triple(subject, relation, object_))
     return triples
 
 

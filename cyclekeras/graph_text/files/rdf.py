@@ -1,120 +1,180 @@
-"""RDF in Turtle or N-Triples, as a graph for each subject."""
+"""RDF as a graph for each subject, with the names that a reader would use."""
 
-import math
-import os
+import functools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from decimal import Decimal
 from typing import Any
 from urllib.parse import unquote
 
-from rdflib import RDF, RDFS, SKOS, BNode, Literal
-from rdflib.plugins.parsers.notation3 import BadSyntax, RDFSink, SinkParser
-
 from cyclekeras.errors import InputError, located
-from cyclekeras.graph_text.corpus import MAX_TRIPLES, Graph, Triple, as_graph, as_name
+from cyclekeras.graph_text.corpus import Graph, as_name, in_graphs
+from cyclekeras.graph_text.files.knowledge_bases import plain_facts
+from cyclekeras.graph_text.files.turtle import Literal, Statement, parse_turtle
+from cyclekeras.io.text import FilePath
 
-type Node = Any
-type Descriptions = dict[Node, list[tuple[Node, Node]]]
+type Facts = list[tuple[str, Any]]
 
-_LABELS = (SKOS.prefLabel, RDFS.label)
+_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+_LABELS = (
+    "http://www.w3.org/2004/02/skos/core#prefLabel",
+    "http://www.w3.org/2000/01/rdf-schema#label",
+)
+_NAME = re.compile(r"(schema\.org|foaf/0\.1)/name$")
 # DBpedia's and Wikipedia's own names may hold a slash, as AC/DC does.
-_NAMESPACE = re.compile(r"^(?:[^#]*#|.*?/(?:resource|wiki)/|.*/|.*:)")
+_NAMESPACE = re.compile(r"[^#]*#|.*?/(?:resource|wiki)/|.*/|.*:|")
+_ADDRESS = re.compile(
+    r"(?!.*/resource/)(mailto:|tel:|.*doi\.org/|.*\?.*=|\w+://[^/]*/?$|.*\.(html?|php|pdf|jpe?g|png|svg)$)",
+    re.I,
+)
+_LINKS_TO_A_PAGE = re.compile(r"(?i:page|website|url|link|doi)$")
+_DATE = re.compile(r"\+?(-?\d{4,11})(?:-(0[1-9]|1[0-2]))?(?:-(\d\d))?(?:T(.*)|Z|[+-]\d\d:\d\d)?")
+_MONTHS = "January February March April May June July August September October November December"
 
 
-def parse_rdf(text: str, path: str | os.PathLike[str]) -> list[Graph]:
+def parse_rdf(text: str, path: FilePath, language: str | None = None) -> list[Graph]:
     """The graphs in the order of their subjects. A subject with too many triples gets several."""
-    statements = _statements(text, path)
-    labels = _labels(statements)
-    about: Descriptions = {}
-    for subject, predicate, object_ in statements:
-        if not _is_label(predicate, object_):
-            about.setdefault(subject, []).append((predicate, object_))
-    unnamed = {s: about.pop(s) for s in list(about) if isinstance(s, BNode) and s not in labels}
+    statements = parse_turtle(text, path)
+    language = language.lower() if language else _main_language(statements)
+    named = [s for s in statements if isinstance(s[2], Literal) and s[2].text.strip()]
+    named = _in_language([s for s in named if s[1] in _LABELS or _NAME.search(s[1])], language)
+    # A thing's `name` stands in for its label if its IRI ends in a number.
+    labels = {s: o.text for s, p, o in named[::-1] if _NAME.search(p) and re.match(r"[^_].*\d$", s)}
+    labels |= {s: o.text for label in _LABELS[::-1] for s, p, o in named[::-1] if p == label}
+    predicates = {predicate for _, predicate, _ in statements}
+    about: dict[str, Facts] = {}
+    for subject, predicate, value in _in_language([*plain_facts(statements, labels)], language):
+        is_label = isinstance(value, Literal) and (
+            predicate in _LABELS or (_NAME.search(predicate) and value.text == labels.get(subject))
+        )
+        if not is_label and subject not in predicates:
+            about.setdefault(subject, []).append((predicate, value))
+    unnamed = {s: about.pop(s) for s in list(about) if s.startswith("_:") and s not in labels}
+    relation_of = functools.cache(lambda iri: labels.get(iri) or _split(iri)[1])
+    names = _distinct_names(about | unnamed, labels, relation_of)
+
+    def triples(subject: str, facts: Facts) -> Iterator[tuple[str, str, str]]:
+        """What is said of a blank node without a label is said of the subject that it hangs on."""
+        waiting = [("", *fact) for fact in reversed(facts)]
+        while waiting:
+            relation, predicate, value = waiting.pop()
+            if predicate not in (f"{_RDF}first", f"{_RDF}rest") or not relation:
+                relation = as_name(f"{relation} {relation_of(predicate)}")
+            if isinstance(value, Literal):
+                with located(relation):
+                    yield names[subject], relation, as_name(_spoken(value, language))
+            elif value.startswith("_:") and value not in labels:
+                if value not in unnamed:
+                    raise InputError(_nameless(f"under {relation}"))
+                waiting += [(relation, *fact) for fact in reversed(unnamed.pop(value))]
+            elif value != f"{_RDF}nil":
+                yield names[subject], relation, names.get(value) or relation_of(value)
 
     graphs = []
     for subject, facts in about.items():
-        with located(f"{path}, {_name(subject, labels)[:80]}"):
-            triples = list(dict.fromkeys(_triples(subject, facts, unnamed, labels)))
-        size = math.ceil(len(triples) / (math.ceil(len(triples) / MAX_TRIPLES) or 1)) or 1
-        graphs += [
-            as_graph(triples[start : start + size]) for start in range(0, len(triples), size)
-        ]
+        with located(f"{path}, {names[subject][:80]}"):
+            graphs += in_graphs(triples(subject, facts))
     for (predicate, _), *_ in unnamed.values():
-        raise InputError(_nameless(f"with the property {_name(predicate, labels)}"), path)
-    return [graph for graph in graphs if graph]
+        raise InputError(_nameless(f"with the property {relation_of(predicate)}"), path)
+    return graphs
 
 
-class _Statements(RDFSink):
-    """Keeps the file's order, which an rdflib graph does not, and literals as they are spelt."""
-
-    def __init__(self) -> None:
-        super().__init__(None)  # type: ignore[arg-type]
-        self.found: dict[tuple[Node, Node, Node], None] = {}
-
-    def newLiteral(self, s: str, dt: Any, lang: str | None) -> Literal:
-        return Literal(s, lang=lang)
-
-    def makeStatement(self, quadruple: Any, why: Any = None) -> None:
-        predicate, subject, object_ = (self.normalise(None, node) for node in quadruple[1:])
-        self.found[subject, predicate, object_] = None
+def _main_language(statements: list[Statement]) -> str:
+    """That of most labels, or English if it has half as many."""
+    counts = Counter(
+        o.language for _, p, o in statements if p in _LABELS and isinstance(o, Literal)
+    )
+    counts.update(en=counts["en"] + 1)
+    return max(
+        counts.keys() - {"", "mul"}, key=lambda tag: (counts[tag] - (tag == "en"), tag == "en", tag)
+    )
 
 
-def _statements(text: str, path: str | os.PathLike[str]) -> list[tuple[Node, Node, Node]]:
-    """N-Triples is a part of Turtle. This parser is given a string, and follows no address."""
-    sink = _Statements()
-    parser = SinkParser(sink, baseURI="file:///", turtle=True)
-    try:
-        parser.loadBuf(f"{text}\n")
-    except BadSyntax as error:
-        # Its own count of lines runs ahead wherever it looks at a line twice.
-        line = text.rstrip().count("\n", 0, error._i if error._i >= 0 else None) + 1
-        raise InputError(f"broken RDF: {error._why}", path, line) from None
-    except RecursionError:
-        raise InputError("broken RDF: nested too deeply", path) from None
-    # For some faults, such as a file that is cut short, rdflib lets out whatever it runs into.
-    except Exception as error:
-        line = text.count("\n", 0, parser.startOfLine) + 1
-        cause = "it ends inside a statement" if isinstance(error, IndexError) else str(error)[:200]
-        raise InputError(f"broken RDF: {cause}", path, line) from None
-    return list(sink.found)
+def _in_language(statements: list[Statement], language: str) -> list[Statement]:
+    """Where a subject's property has texts in several languages, those in the best one."""
+    order = [language, language.split("-")[0], "mul", "en"]
+
+    def rank(tag: str) -> int:
+        return next(
+            (
+                i
+                for i, best in enumerate(order)
+                if tag == best or (i == 1 and tag.startswith(f"{best}-"))
+            ),
+            4,
+        )
+
+    tags: dict[tuple[str, str], list[str]] = {}
+    for subject, predicate, value in statements:
+        if isinstance(value, Literal) and value.language:
+            tags.setdefault((subject, predicate), []).append(value.language)
+    best = {key: ("", min(found, key=rank)) for key, found in tags.items()}
+    return [
+        (s, p, o)
+        for s, p, o in statements
+        if isinstance(o, str) or o.language in best.get((s, p), [""])
+    ]
 
 
-def _is_label(predicate: Node, object_: Node) -> bool:
-    return predicate in _LABELS and isinstance(object_, Literal)
+def _split(iri: str) -> tuple[str, str]:
+    """The last part but one, unless that is the host, and the last."""
+    local = _NAMESPACE.sub("", trimmed := iri.rstrip("/#"), 1)
+    parent = re.split("[/:#]", trimmed.removesuffix(local)[:-1])[-1]
+    return "" if "." in parent or parent == "_" else unquote(parent), unquote(local) or iri
 
 
-def _labels(statements: list[tuple[Node, Node, Node]]) -> dict[Node, str]:
-    """Of a node's labels, the one whose language most labels in the file have."""
-    found = [(s, p, label) for s, p, label in statements if _is_label(p, label) and label.strip()]
-    counts = Counter(label.language for *_, label in found)
-    ranks = {language: rank for rank, (language, _) in enumerate(counts.most_common())}
-    found.sort(key=lambda label: (ranks[label[2].language], _LABELS.index(label[1])))
-    return {subject: str(label) for subject, _, label in reversed(found)}
+def _distinct_names(
+    about: dict[str, Facts], labels: dict[str, str], relation_of: Callable[[str], str]
+) -> dict[str, str]:
+    """Things that would share a name get what tells their IRIs apart. Classes may share one."""
+    links = [(p, o) for facts in about.values() for p, o in facts if isinstance(o, str)]
+    paged = {p for p in {p for p, _ in links} if _LINKS_TO_A_PAGE.search(relation_of(p))}
+    pages = {o for p, o in links if p in paged and "/resource/" not in o} - about.keys()
+    choices = {}
+    for iri in {*about, *(o for p, o in links if p != f"{_RDF}type")}:
+        parent, local = _split(iri)
+        if iri in labels:
+            longer = local if local.startswith(labels[iri].replace(" ", "_")) else ""
+            choices[iri] = labels[iri], longer or f"{labels[iri]} ({local})"
+        elif iri in pages or _ADDRESS.match(iri):
+            choices[iri] = re.sub("^(mailto|tel):", "", iri), iri
+        else:
+            name = (
+                local
+                if re.search(r"[^\W\d_]", local) or parent == "resource"
+                else f"{parent} {local}"
+            )
+            choices[iri] = name, f"{name} ({parent or iri})"
+    first, second = (Counter(choice[i] for choice in choices.values()) for i in (0, 1))
+    return {
+        iri: name if first[name] == 1 else longer if second[longer] == 1 else f"{name} ({iri})"
+        for iri, (name, longer) in choices.items()
+    }
 
 
-def _name(node: Node, labels: dict[Node, str]) -> str:
-    if node in labels or isinstance(node, Literal):
-        return labels.get(node, str(node))
-    return unquote(_NAMESPACE.sub("", node.rstrip("/#"))) or str(node)
-
-
-def _triples(
-    subject: Node, facts: list[tuple[Node, Node]], unnamed: Descriptions, labels: dict[Node, str]
-) -> Iterator[Triple]:
-    """What is said of a blank node without a label is said of the subject that it hangs on."""
-    name, waiting = as_name(_name(subject, labels)), [("", *fact) for fact in reversed(facts)]
-    while waiting:
-        relation, predicate, object_ = waiting.pop()
-        if predicate not in (RDF.first, RDF.rest) or not relation:
-            relation = as_name(f"{relation} {_name(predicate, labels)}")
-        if isinstance(object_, BNode) and object_ not in labels:
-            if object_ not in unnamed:
-                raise InputError(_nameless(f"under {relation}"))
-            waiting += [(relation, *fact) for fact in reversed(unnamed.pop(object_))]
-        elif object_ != RDF.nil:
-            with located(relation):
-                yield name, relation, as_name(_name(object_, labels))
+def _spoken(literal: Literal, language: str) -> str:
+    """A number with its unit, a date in words, a point as latitude and longitude."""
+    text, datatype, _ = literal
+    kind = _split(datatype)[1]
+    if kind in ("date", "dateTime", "gYearMonth") and (date := _DATE.fullmatch(text)):
+        year, month, day, time = date.groups("")
+        time = re.sub(r"^00:00:00(\.0+)?(Z|[+-].*)?$", "", time).replace("Z", " UTC")
+        if not language.startswith("en"):
+            return f"{text.partition('T')[0]} {time}"
+        era = str(int(year)) if int(year) > 0 else f"{1 - int(year)} BC"
+        words = day.lstrip("0"), month and _MONTHS.split()[int(month) - 1], era, time
+        return " ".join(filter(None, words))
+    if kind == "wktLiteral":
+        return re.sub(r"(?i)^Point ?\((\S+) (\S+)\)$", r"\2, \1", text)
+    if (
+        datatype
+        and "w3.org/" not in datatype
+        and re.fullmatch(r"[+-]?\d+(\.\d+)?([eE][+-]?\d\d?)?", text)
+    ):
+        unit = re.sub(r"(?<=[a-z])[A-Z]", lambda letter: f" {letter[0].lower()}", kind)
+        return f"{Decimal(text).normalize():f} {re.sub('^us ', 'US ', unit)}"
+    return text
 
 
 def _nameless(where: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cyclekeras.graph_text.corpus import Graph, Text
+from cyclekeras.graph_text.corpus import Graph, Text, Triple
 from cyclekeras.graph_text.preprocessing.preprocessor import Features
 from cyclekeras.graph_text.preprocessing.string_ops import pad_to, power_of_two
+from cyclekeras.io.options import NO_OPTIONS, ReadOptions
 from cyclekeras.io.streams import DiskCache, Stream, is_pattern, shard_paths
 
 PART_ITEMS = 8192
@@ -29,7 +30,7 @@ class CorpusCache(DiskCache, Sequence[Any]):
         return [
             Text(record["text"], tuple(record["entities"]))
             if isinstance(record, dict)
-            else tuple(map(tuple, record))
+            else tuple(map(Triple._make, record))
             for block in blocks
             for record in json.loads(self._read(block))
         ]
@@ -57,21 +58,32 @@ class Joined:
         return map(self.check, itertools.chain(*self.collections))
 
 
-def read_corpus_shards(pattern: str, read: Callable[[str], Iterable[Any]]) -> CorpusCache:
-    """Caches what `read`, such as `read_texts`, finds in each file that matches `texts/*.jsonl`."""
-    return CorpusCache(itertools.chain.from_iterable(map(read, shard_paths(pattern))))
+def read_corpus_shards(
+    pattern: str, read: Callable[..., Iterable[Any]], options: ReadOptions | None = None
+) -> CorpusCache:
+    """Caches what `read`, such as `read_texts`, finds in each file that matches `texts/*.jsonl`.
+
+    >>> for part in "ab":
+    ...     _ = open(f"{part}.txt", "w").write("One text.\\nAnother.\\n")
+    >>> len(ck.data.read_corpus_shards("*.txt", ck.data.read_texts))
+    4
+    """
+    shards = (read(path, options) if options else read(path) for path in shard_paths(pattern))
+    return CorpusCache(itertools.chain.from_iterable(shards))
 
 
-def read_shards_or_file(source: str, read: Callable[[str], Sequence[Any]]) -> Sequence[Any]:
+def read_shards_or_file(
+    source: str, read: Callable[..., Sequence[Any]], options: ReadOptions = NO_OPTIONS
+) -> Sequence[Any]:
     """A cache for a pattern, and for one file a list."""
-    return read_corpus_shards(source, read) if is_pattern(source) else read(source)
+    return (
+        read_corpus_shards(source, read, options) if is_pattern(source) else read(source, options)
+    )
 
 
 def parts(items: Iterable[Any], size: int = PART_ITEMS) -> Iterator[list[Any]]:
     """Consecutive lists of at most `size` items."""
-    rest = iter(items)
-    while part := list(itertools.islice(rest, size)):
-        yield part
+    return map(list, itertools.batched(items, size))
 
 
 def corpus_stream(

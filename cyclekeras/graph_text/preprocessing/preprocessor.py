@@ -37,7 +37,7 @@ from cyclekeras.graph_text.preprocessing.vocabulary import (
     UNKNOWN_RELATION,
     Vocabulary,
 )
-from cyclekeras.io.delimited import composed
+from cyclekeras.io.text import composed
 
 type Features = dict[str, Array]
 type Tagger = Callable[[Array], Array]

@@ -21,6 +21,14 @@ def read_graph_tensors(
         name: The node feature that holds each node's name, a string or a number.
         relation: The edge feature that holds each edge's relation. An edge set without it has
             its own name as the relation.
+
+    >>> with ck.layers.tfgnn_scope() as tfgnn:
+    ...     places = tfgnn.NodeSet.from_fields(sizes=[2], features={"name": ["Peru", "Lima"]})
+    >>> ends = tfgnn.Adjacency.from_indices(("place", [0]), ("place", [1]))
+    >>> edges = {"capital": tfgnn.EdgeSet.from_fields(sizes=[1], adjacency=ends)}
+    >>> tensor = tfgnn.GraphTensor.from_pieces(node_sets={"place": places}, edge_sets=edges)
+    >>> ck.data.read_graph_tensors([tensor])
+    [(Triple(subject='Peru', relation='capital', object='Lima'),)]
     """
     graphs: list[Graph] = []
     for tensor in dataset:

@@ -105,7 +105,7 @@ def test_bad_files_name_their_cause(tmp_path, text, message):
 
 WORDS = st.text("aZ9_éйП北한ع", min_size=1, max_size=5)
 # A NUL is refused, as the sign of a file in UTF-16.
-LETTERS = st.characters(codec="utf-8", exclude_characters="\0")
+LETTERS = st.characters(exclude_characters="\0", exclude_categories=["Zs", "Cs"]) | st.just(" ")
 LITERALS = st.text(LETTERS, min_size=1, max_size=8).filter(str.strip)
 
 

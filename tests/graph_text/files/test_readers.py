@@ -130,9 +130,10 @@ def test_plain_lines_stay_aligned(tmp_path):
         (read_graphs, "a.xml", XML.replace("Bern | ", ""), "line 2: a triple has 3 parts"),
         (read_graphs, "a.jsonl", '\n{"triples": [["a", "b"]]}', "line 2: a triple has 3 parts"),
         (read_graphs, "a.jsonl", '{"triples": [["a", "b", null]]}', "a string or a number"),
-        (read_graphs, "a.csv", TABLE + "c,Basel,river\n", "line 5: the object is missing"),
-        (read_graphs, "a.csv", TABLE.replace('"', ""), "line 3: more cells than the header"),
-        (read_graphs, "a.csv", "s,r,o\na,b,c\n", "no header with the columns graph"),
+        (read_graphs, "a.csv", TABLE + "c,Basel,river\n", "line 5: the row has 3 cells"),
+        (read_graphs, "a.csv", TABLE + "c,Basel,river,\n", "line 5: the object is missing"),
+        (read_graphs, "a.csv", TABLE.replace('"', ""), "line 3: the row has 5 cells"),
+        (read_graphs, "a.csv", "a,b\na,c\n", "no header with subject, relation and object"),
         (read_graphs, "a.csv", TABLE.encode("latin-1"), "line 2: not UTF-8"),
         (read_graphs, "a.jsonl", '{"text": "Hello."}', "found a text"),
         (read_graphs, "a.txt", "Hello.", "a .txt file holds texts"),
@@ -143,7 +144,7 @@ def test_plain_lines_stay_aligned(tmp_path):
             '{"triples": []}',
             "line 1: expected a plain text, but found a graph",
         ),
-        (read_texts, "a.csv", TABLE, "a .csv file holds graphs"),
+        (read_texts, "a.csv", TABLE, "no header with 'text'"),
         (read_texts, "a.txt", "Fine.\n" + "x" * 2001, "line 2: 2,001 characters in a text"),
         (read_texts, "a.json", CYCLEGT.replace("ENT_2", "ENT_9"), "do not fit together"),
     ],
@@ -156,7 +157,9 @@ def test_bad_files_name_their_cause(tmp_path, read, name, content, message):
     assert message in str(caught.value)
 
 
-names = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), min_size=1, max_size=8)
+names = st.text(
+    st.characters(categories=["L", "N", "P", "S"]) | st.just(" "), min_size=1, max_size=8
+)
 names = names.map(lambda name: unicodedata.normalize("NFC", name).strip()).filter(bool)
 graphs = st.lists(st.tuples(names, names, names), min_size=1, max_size=4, unique=True).map(tuple)
 
