@@ -63,7 +63,10 @@ def numbers(table: Table, places: Sequence[int], allow_missing: bool = False) ->
     sample = [cell for column in columns for cell in column[:5].to_pylist()]
     sample = [cell for cell in sample if re.fullmatch(NUMBER, cell)]
     marks = [m for m in SPELLINGS if all(re.fullmatch(SPELLINGS[m], cell) for cell in sample)]
-    readings = {m: np.stack([_parse(c, m) for c in columns], axis=1) for m in marks or SPELLINGS}
+    points_are_decimal = not table.separator or (table.separator == "," and table.width > 1)
+    if points_are_decimal and table.text and '"' not in table.text:  # No cell holds a comma.
+        del marks[1:]
+    readings = {m: np.array([_parse(c, m) for c in columns]).T.copy() for m in marks or SPELLINGS}
     faults = {mark: ~np.isfinite(values) for mark, values in readings.items()}
     if allow_missing:
         missing = np.stack([_matches(column, MISSING) for column in columns], axis=1)
@@ -78,7 +81,6 @@ def numbers(table: Table, places: Sequence[int], allow_missing: bool = False) ->
         raise table.fault(int(spaced.argmax()), 0, cause)
     if len(fitting) == 1 or np.array_equal(readings["."], readings[","], equal_nan=True):
         return readings[fitting[0]]
-    points_are_decimal = not table.separator or (table.separator == "," and table.width > 1)
     # No program ends only some decimals in 0, and semicolons come from where points group digits.
     doubtful = (
         ".*,.*"

@@ -22,8 +22,9 @@ def find_separator(text: str, path: FilePath, decimal: str | None, labels: bool)
     lines = list(head.values())
 
     def fit(separator: str) -> tuple[int, bool]:
-        split = csv.reader((line[:100_000] for line in lines), delimiter=separator)
-        rows = max((n for width, n in Counter(map(len, split)).items() if width > 1), default=0)
+        widths = Counter(map(len, csv.reader((x[:100_000] for x in lines), delimiter=separator)))
+        most = (n for width, n in widths.items() if width > 1 and (n > 1 or widths[1] < 3))
+        rows = max(most, default=0)
         # On a tie, commas are more likely to be decimal marks than the others are to be content.
         return rows, rows > 0 and separator in "\t;"
 
@@ -75,7 +76,7 @@ def delimited_columns(body: str, separator: str, width: int) -> list[Any] | None
     quoted = rf'"(?<!{edge}")(?:[^"\n]++|"")*+"(?!{edge})'
     if ('"' in body and '"' in re.sub(quoted, "", body)) or (separator == " " and "\n " in body):
         return None
-    body = re.sub(r'\n(?:[^\S\n]|""(?!")|' + re.escape(separator) + ")+(?=\n)", "", body)
+    body = re.sub(r'\n(?:[^\S\n]|"[^\S\n]*"(?!")|' + re.escape(separator) + ")+(?=\n)", "", body)
     types = {str(place): pa.string() for place in range(width)}
     try:
         table = csv.read_csv(

@@ -1,10 +1,11 @@
 """The one rule that tells titles, header and data apart."""
 
 import itertools
+import operator
 import re
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from cyclekeras.io.cells import Row, kind_of
@@ -46,16 +47,17 @@ def count_titles(rows: list[Row], hints: Hints, header: bool | None) -> int:
             return narrow and words_follow
         if not words_follow or seen[first] > 1 or (row.width > 1 and length >= row.width):
             return False
-        numbers_follow = rest and all(kind_of(r.cells[0]) != "word" for r in rest[2:] or rest)
-        if row.width > 1 or first.startswith("# ") or (numbers_follow and len(seen) > 3):
+        if row.width > 1 or first.startswith("# "):
             return True
+        if _main_kind([r.cells[0] for r in rest], False) == "number":
+            return not _is_usual(first)
         # A title above labels has to look like one, and a header has to follow it.
         apart = following.line > row.line + 1 and (not rest or rest[0].line == following.line + 1)
         if any(_is_usual(r.cells[0]) or hints.sure(r.cells) for r in (following, *rest[:1])):
             return " " in first or following.line > row.line + 1
         wordy = first.count(" ") > max(r.cells[0].count(" ") for r in (following, *rest)) + 1
         may_be_header = header is not False and seen[following.cells[0]] == 1
-        return (apart and wordy) or ((apart or wordy) and may_be_header) or bool(numbers_follow)
+        return (apart and wordy) or ((apart or wordy) and may_be_header)
 
     start = 0
     while rows[start + 1 :] and hints.sure(rows[start].cells) is None and is_title(*rows[start:]):
@@ -78,19 +80,23 @@ def is_header(
         return sure
     kinds = [*map(kind_of, cells)]
     if len(rows) == 1:
-        return len(cells) > 1 and set(kinds) == {"word"} and header is not False
+        return (
+            (len(cells) > 1 or _is_usual(cells[0]))
+            and set(kinds) == {"word"}
+            and header is not False
+        )
     below = [*itertools.zip_longest(*(row.cells for row in rows[1:]), fillvalue="")]
     columns = list(zip(cells, kinds, below, strict=False))
+    texts = [(cell, kind, c) for cell, kind, c in columns if kind not in ("missing", "number")]
     unlike = (
         kind
-        for cell, kind, column in columns
-        if kind not in ("missing", "number") and cell not in column
-        if _main_kind(column, len(cells) > 1) not in (kind, "word", "symbol", "missing")
+        for _, kind, column in texts
+        if _main_kind(column, len(cells) > 1) in {"number", "date"} - {kind}
     )
     # One cell without a letter may be a mistyped number.
     if (odd := list(itertools.islice(unlike, 2))) and odd != ["symbol"]:
-        again = sum(kind == "word" and cell in column for cell, kind, column in columns)
-        return again < len(odd) or bool(header)
+        again = sum(cell in column for cell, _, column in texts)
+        return again < len(odd) or again == len(cells) > 1 or bool(header)
     numbers = [(cell, column) for cell, kind, column in columns if kind == "number"]
     whole = [int(cell) for cell, _ in numbers if cell.isdecimal() and len(cell) < 10]
     counts = bool(whole) and whole == [*range(whole[0], whole[0] + len(numbers))]
@@ -99,7 +105,7 @@ def is_header(
     ):
         return True
     if numbers:
-        decimals = any(re.search("[.,/%]", cell) for _, column in numbers for cell in column)
+        decimals = any(re.search("[.,/%]", "".join(column)) for _, column in numbers)
         rising = len(whole) == len(numbers) and whole == sorted(set(whole))
         years = len(set(whole)) == len(numbers) and all(1800 <= year <= 2100 for year in whole)
         named = len(numbers) > 1 and (years or (counts and (whole[0] == 0 or decimals)))
@@ -107,10 +113,11 @@ def is_header(
             return header is not False
         if not named and not all(_stands_out(*pair) for pair in numbers):
             return bool(header and rising and (decimals or len(numbers) > 1))
-    elif not {"word", "symbol"} & {*kinds} or any(
-        a == b != "" for row in body for a, b in zip(cells, row.cells, strict=False)
-    ):
+    elif not {"word", "symbol"} & {*kinds}:
         return False
+    elif again := next((row for row in body if any(map(operator.eq, cells, row.cells))), None):
+        # All of several cells come again where two files were joined.
+        return len(cells) > 1 and again.cells == rows[0].cells
     elif is_list:
         if not _is_usual(cells[0]) and len(set(below[0])) == len(below[0]):
             return bool(header)
@@ -124,14 +131,14 @@ def _is_usual(cell: str) -> bool:
     return bool(_USUAL_NAME.fullmatch(folded(cell)))
 
 
-def _main_kind(column: tuple[str, ...], numbers_win_ties: bool) -> str:
+def _main_kind(column: Sequence[str], numbers_win_ties: bool) -> str:
     kinds = Counter(kind for kind in map(kind_of, column) if kind != "missing")
     return max(
         kinds, key=lambda k: (kinds[k], (k == "number") == numbers_win_ties), default="missing"
     )
 
 
-def _stands_out(cell: str, column: tuple[str, ...]) -> bool:
+def _stands_out(cell: str, column: Sequence[str]) -> bool:
     """Whether a number is further from those below it than thrice their spread."""
     plain = (c.replace(",", ".") for c in (cell, *column))
     first, *values = [float(c) for c in plain if re.fullmatch(r"-?\d+(\.\d+)?", c)] or [0]

@@ -27,11 +27,11 @@ class Table:
 
     Attributes:
         names: The header's cells, or None without a header.
-        separator: Empty for a format that has types of its own.
+        separator, text: Empty for a format that has types of its own.
     """
 
     def __init__(self, path: FilePath, options: ReadOptions, hints: Hints) -> None:
-        self.path, self.options, self.separator = path, options, ""
+        self.path, self.options, self.separator, self.text = path, options, "", ""
         self.names: list[str] | None = None
         self._rows: list[Row] | None = None
         suffix = suffix_of(path)
@@ -43,8 +43,8 @@ class Table:
             self._rows = formats.workbook_rows(path, options.sheet)
         else:
             text = composed(read_text(path)).rstrip(" \n").removesuffix("\n```")
-            self._text = text[mark.end() :] if (mark := _NO_ROW.match(text)) else text
-            self.separator = formats.find_separator(self._text, path, options.decimal, hints.labels)
+            self.text = text[mark.end() :] if (mark := _NO_ROW.match(text)) else text
+            self.separator = formats.find_separator(self.text, path, options.decimal, hints.labels)
         self.head = list(itertools.islice(self._rows_from(1), formats.HEAD_ROWS))
         if not self.head or self.names == []:
             raise InputError("the file is empty", path)
@@ -73,7 +73,7 @@ class Table:
 
         first = self.head[0]
         if self.separator and len(first.cells) == self.width:
-            body = self._text.split("\n", first.line - 1)[-1]
+            body = self.text.split("\n", first.line - 1)[-1]
             if columns := formats.delimited_columns(body, self.separator, self.width):
                 return columns
         return [pa.array(cells) for cells in zip(*(row.cells for row in self.rows), strict=True)]
@@ -103,7 +103,7 @@ class Table:
 
     def _rows_from(self, line: int) -> Iterator[Row]:
         if self.separator:
-            rows = formats.delimited_rows(self._text, self.separator, self.path)
+            rows = formats.delimited_rows(self.text, self.separator, self.path)
         elif self._rows is None:
             values = enumerate(zip(*self.columns, strict=True), 1)
             rows = (Row(number, [cell.as_py() for cell in cells]) for number, cells in values)
@@ -122,8 +122,8 @@ class Table:
         body = self._rows_from(first.line + 1)
         found = is_header(head, body, hints, self.options.header, is_list)
         # Numbers are quoted, where those below are not, to show that they are names.
-        if not found and self.separator and kind_of(last.cells[0]) == "number":
-            lines = self._text.split("\n", last.line)
+        if not found and self.separator and kind_of(names[0]) == kind_of(last.cells[0]) == "number":
+            lines = self.text.split("\n", last.line)
             found = lines[first.line - 1][:1] == '"' != lines[last.line - 1][:1] or found
         if found is None:
             cause = f"cannot tell if {', '.join(first.cells)[:80]!r} is a header or data"

@@ -45,6 +45,9 @@ def read_targets(
     if is_table(path) or (classes and not suffix and Path(path).is_file()):
         table = Table(path, options, _hints(known, column, kind))
         places = table.data_places()
+        for name, cell in zip(table.names or (), table.head[0].cells, strict=False):
+            if folded(name) in ("label", "class") and kind_of(cell) == "word" and places[1:]:
+                column = column or name
         if named := column and folded(column) in map(folded, table.names or ()):
             places = places_of([column or ""], table.names or (), path)
         if kind != "values" and len(places) == 1:

@@ -192,6 +192,7 @@ def test_a_first_row_of_numbers_that_may_be_names_is_asked_about(saved, text):
         ("y.csv", ["ash", "oak", "elm", "oak"]),
         ("y.txt", ["label", "oak", "elm", "oak"]),
         ("y.txt", ["tree", "oak", "elm", "oak"]),
+        ("y.csv", ["child", "teen", "18-25", "26-30", "31-40"]),
         ("y.csv", ["red oak", "elm", "ash"]),
     ],
 )

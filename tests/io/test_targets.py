@@ -12,6 +12,8 @@ from cyclekeras.io.targets import class_names, read_targets
         ("y.csv", "kind\r\noak\r\n\r\nelm\r\n", ["oak", "elm"]),
         ("y.csv", "oak\nelm\noak\n", ["oak", "elm", "oak"]),
         ("y.csv", ",kind\n0,oak\n1,elm\n", ["oak", "elm"]),
+        ("y.csv", "id,label\n7,oak\n9,elm\n", ["oak", "elm"]),
+        ("y.csv", "label\noak;\nelm\nash\n", ["oak;", "elm", "ash"]),
         ("y.txt", "oak\nelm", ["oak", "elm"]),
         ("y.csv", "digit\n10\n2.0\n", ["10", "2"]),
         ("y.csv", "oak,elm\n0,1\n1,0\n", ["elm", "oak"]),

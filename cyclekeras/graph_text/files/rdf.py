@@ -48,7 +48,7 @@ def parse_rdf(text: str, path: FilePath, language: str | None = None) -> list[Gr
         is_label = isinstance(value, Literal) and (
             predicate in _LABELS or (_NAME.search(predicate) and value.text == labels.get(subject))
         )
-        if not is_label and subject not in predicates:
+        if not is_label and not (subject in predicates and "w3.org/" in predicate):
             about.setdefault(subject, []).append((predicate, value))
     unnamed = {s: about.pop(s) for s in list(about) if s.startswith("_:") and s not in labels}
     relation_of = functools.cache(lambda iri: labels.get(iri) or _split(iri)[1])
@@ -131,6 +131,7 @@ def _distinct_names(
     links = [(p, o) for facts in about.values() for p, o in facts if isinstance(o, str)]
     paged = {p for p in {p for p, _ in links} if _LINKS_TO_A_PAGE.search(relation_of(p))}
     pages = {o for p, o in links if p in paged and "/resource/" not in o} - about.keys()
+    pages |= {o for p, o in links if "/entity/P" in p and "/entity/" not in o}
     choices = {}
     for iri in {*about, *(o for p, o in links if p != f"{_RDF}type")}:
         parent, local = _split(iri)

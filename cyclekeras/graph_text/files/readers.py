@@ -14,7 +14,7 @@ from cyclekeras.graph_text.corpus import (
     entities_of,
     in_graphs,
 )
-from cyclekeras.graph_text.files.records import Record, read_records
+from cyclekeras.graph_text.files.records import FACTS, Record, read_records
 from cyclekeras.graph_text.files.webnlg_xml import parse_webnlg
 from cyclekeras.io.options import NO_OPTIONS, ReadOptions
 from cyclekeras.io.table import TABLE_SUFFIXES
@@ -108,7 +108,7 @@ def _converted[Item](
 
 
 def _graphs(record: Record) -> list[Graph]:
-    return in_graphs(record["facts"]) if "facts" in record else [as_graph(record)]
+    return in_graphs(record[FACTS]) if FACTS in record else [as_graph(record)]
 
 
 def _plain_text(line: str) -> Text:

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from cyclekeras.errors import InputError, located
@@ -15,6 +15,7 @@ from cyclekeras.io.text import JSON_SUFFIXES, FilePath, json_records, suffix_of
 
 type Record = dict[str, Any]
 
+FACTS = "Facts"  # No key of the user's, for those are in lower case.
 _PARTS = ("subject", "relation", "object")
 _LAYOUTS = [
     (subject, relation, object_)
@@ -31,7 +32,7 @@ def read_records(
 ) -> Iterator[tuple[int, Record]]:
     """A record for each graph, text or pair, with its line.
 
-    Where the file draws no bounds around a graph, a subject's triples come as `facts`.
+    Where the file draws no bounds around a graph, a subject's triples come as `FACTS`.
     """
     is_json = suffix_of(path) in JSON_SUFFIXES
     groups: dict[Any, tuple[int, Record]] = {}
@@ -48,12 +49,13 @@ def read_records(
                 if (triples := _attributes(row, record, texts)) != []:
                     yield (
                         line,
-                        record | ({"triples" if texts else "facts": triples} if triples else {}),
+                        record | ({"triples" if texts else FACTS: triples} if triples else {}),
                     )
-            elif (cells := [record[key] for key in layout]) != [*_spelt(row, layout)]:
+            else:
+                cells = [record[key] for key in layout]
                 if "" in cells or record.get("graph") == "":
                     raise InputError(f"the {(*_PARTS, 'graph')[[*cells, ''].index('')]} is missing")
-                field = "triples" if texts or "graph" in record else "facts"
+                field = "triples" if texts or "graph" in record else FACTS
                 key = str(record.get("graph", texts or cells[0])), texts and str(record.get("text"))
                 triples = groups.setdefault(key, (line, record | {field: []}))[1][field]
                 triples.append(as_triple(cells))
@@ -62,11 +64,6 @@ def read_records(
         except InputError as error:
             raise InputError(str(error), path, line) from None
     yield from groups.values()
-
-
-def _spelt(row: Record, layout: Iterable[str]) -> list[str]:
-    """The header's own cells, which come again where two files were joined."""
-    return [key for name in layout for key in row if key.lower() == name]
 
 
 def _table_rows(path: FilePath, options: ReadOptions, graphs: bool) -> Iterator[tuple[int, Record]]:
@@ -86,7 +83,9 @@ def _table_rows(path: FilePath, options: ReadOptions, graphs: bool) -> Iterator[
     # A first column without a name holds a data frame's index: row numbers, or else names.
     if not names[0] and not all(row.cells[0].isdecimal() for row in table.rows):
         names = ["entity", *names[1:]]
-    for line, cells in table.rows:
+    header = [*map(str.lower, table.names or ())]
+    # The header comes again where two files were joined.
+    for line, cells in (row for row in table.rows if [*map(str.lower, row.cells)] != header):
         row: Record = {name: cell for name, cell in zip(names, cells, strict=True) if name}
         with located(path, line):
             for name, cell in row.items():
@@ -102,6 +101,8 @@ def _attributes(row: Record, record: Record, texts: bool) -> list[Any] | None:
     """The triples of a row that describes one entity, or None if it describes none."""
     if isinstance(record.get("mr"), str):  # The E2E corpus: name[The Mill], eatType[pub]
         row = dict(re.findall(r"(\w[\w ]*)\[(.*?)\]", record["mr"]))
+    if {"subject", "object"} <= record.keys():
+        raise InputError("there is a subject and an object, but no relation")
     keys = [key for key in row if key.lower() not in (*_TEXTS, "entities")]
     named = [key for name in _NAMES for key in keys if key.lower() == name]
     if len(keys) < 2 or not (named or texts or not record.keys() & {*_TEXTS}):

@@ -35,6 +35,7 @@ def saved(tmp_path):
         ("a.csv", "name,birthPlace,zip\nAda,London,02134\nBo,Ely,\n"),
         ("a.csv", ",birthPlace,Name,zip\n0,London,Ada,02134\n1,Ely,Bo,NA\n"),
         ("a.csv", ",birthPlace,zip\nAda,London,02134\nBo,Ely,\n"),
+        ("a.csv", "person,birthPlace,zip\nAda,London,02134\nperson,birthPlace,zip\nBo,Ely,\n"),
         ("a.csv", "person;birthPlace;zip\nAda;London;02134\nBo;Ely;\n"),
         ("a.csv", 'mr\n"name[Ada], birthPlace[London], zip[02134]"\n"name[Bo], birthPlace[Ely]"'),
         (
@@ -59,6 +60,11 @@ def test_three_unknown_columns_are_asked_about(saved):
         (("Ada", "home", "Kent"), ("Ada", "job", "poet"))
     ]
     assert len(read_shards_or_file(f"{path}*", read_graphs, ReadOptions(header=False))) == 2
+
+
+def test_triples_without_relations_are_no_attributes(saved):
+    with pytest.raises(InputError, match=r"line 2: .* no relation"):
+        read_graphs(saved("a.csv", "subject,verb,object\nAda,knows,Bo\n"), ReadOptions(header=True))
 
 
 def test_a_large_subject_is_divided_unless_the_file_says_what_a_graph_is(saved):
