@@ -40,7 +40,7 @@ def read_table(path: FilePath, options: ReadOptions = NO_OPTIONS) -> "pd.DataFra
         filled = column.filter(~missing)
         if not len(filled) or _matches(filled, r"0\d+|\d{19,}").any():
             continue
-        if _matches(filled, r"-?\d{1,18}").all():
+        if _matches(filled, r"-?\d{1,18}").all() and not _matches(column, "(?i:.?inf.*)").any():
             typed[place] = present.astype("Int64" if missing.any() else "int64")
         elif _matches(filled, NUMBER).all():
             numeric.append(place)
@@ -52,6 +52,9 @@ def read_table(path: FilePath, options: ReadOptions = NO_OPTIONS) -> "pd.DataFra
                 typed[place] = pd.to_datetime(present, format="ISO8601", utc=zoned)
     if numeric:
         typed |= zip(numeric, numbers(table, numeric, allow_missing=True).T, strict=True)
+    for place in numeric:
+        typed[place][_matches(table.columns[place], r"(?i:\+?inf.*)")] = np.inf
+        typed[place][_matches(table.columns[place], "(?i:-inf.*)")] = -np.inf
     frame = pd.DataFrame(typed)
     return frame.rename(columns=table.names.__getitem__) if table.names else frame
 

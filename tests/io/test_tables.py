@@ -255,6 +255,11 @@ def test_rows_with_empty_cells_are_no_titles(saved):
     ]
 
 
+def test_infinity_is_no_missing_value(saved):
+    frame = read_table(saved("a.csv", "a;b\n1,5;2\ninf;-Inf\nNA;3\n"))
+    np.testing.assert_array_equal(frame, [[1.5, 2], [np.inf, -np.inf], [np.nan, 3]])
+
+
 def test_probabilities_come_from_any_table(saved, tmp_path):
     frame = pd.DataFrame({"wet": [0.25, 0.75], "dry": [1, 0]}, ["yes", "no"])
     for suffix in "parquet", "xlsx", "csv.gz":
