@@ -115,9 +115,9 @@ def is_header(
             return bool(header and rising and (decimals or len(numbers) > 1))
     elif not {"word", "symbol"} & {*kinds}:
         return False
-    elif again := next((row for row in body if any(map(operator.eq, cells, row.cells))), None):
+    elif twin := next((row for row in body if any(map(operator.eq, cells, row.cells))), None):
         # All of several cells come again where two files were joined.
-        return len(cells) > 1 and again.cells == rows[0].cells
+        return len(cells) > 1 and twin.cells == rows[0].cells
     elif is_list:
         if not _is_usual(cells[0]) and len(set(below[0])) == len(below[0]):
             return bool(header)
