@@ -172,11 +172,19 @@ class Engine(SingleReplica):
                 self._strategy, step, build, model.steps_per_execution, model.run_eagerly
             )
         plain_graph = not (model.run_eagerly or model.jit_compile or model.steps_per_execution > 1)
-        if not (model.varying_shapes and plain_graph):
-            return stock
-        # Read inside the graph, batches have the pipeline's declared shapes and share one trace.
-        traced = tf.function(lambda batches: stock([batches.get_next()]), autograph=False)
-        return lambda batches: (traced if hasattr(batches, "get_next") else stock)(batches)
+        traced = stock
+        if model.varying_shapes and plain_graph:
+            # Read inside the graph, batches have the pipeline's declared shapes and share a trace.
+            traced = tf.function(lambda batches: stock([batches.get_next()]), autograph=False)
+
+        def run(batches: Any) -> Any:
+            if not hasattr(batches, "element_spec"):
+                return stock(batches)
+            # Variables that are made while the step is traced would have it traced twice.
+            self._build(batches.element_spec, training)
+            return traced(batches)
+
+        return run
 
     @override
     def over_replicas(self, compute: Callable[[Any], Any], data: Any) -> tuple[Any, Tensor]:
@@ -210,8 +218,10 @@ class Engine(SingleReplica):
         self.model.optimizer.apply(gradients, self.model.trainable_variables)
 
     def _build(self, data: Any, training: bool) -> None:
-        """Outside the graph: a variable made inside the step would have it traced again."""
-        model, inputs = self.model, keras.utils.unpack_x_y_sample_weight(data)[0]
+        model = self.model
+        if model.built and (model.optimizer.built or not training):
+            return
+        inputs = keras.utils.unpack_x_y_sample_weight(data)[0]
         with tf.init_scope():
             if not model.built:
                 model.build(keras.tree.map_structure(lambda x: (None, *x.shape[1:]), inputs))

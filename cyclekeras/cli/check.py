@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from cyclekeras.cli.flags import Flags, with_settings
+from cyclekeras.cli.flags import Flags, reading_from, with_settings
 from cyclekeras.errors import InputError
 from cyclekeras.io.conditional_tables import NamedTable, read_conditional_table
 from cyclekeras.io.ownership import check_output, drafted
@@ -33,8 +33,8 @@ def check(flags: Flags) -> dict[str, Any]:
         raise InputError(f"the picture must end in {', '.join(_PICTURE_SUFFIXES)}", flags.out)
     if flags.out is not None:
         check_output(flags.out, flags.overwrite, [flags.x_given_z, flags.z_given_x])
-    p_file = read_conditional_table(flags.x_given_z)
-    q_file = read_conditional_table(flags.z_given_x).ordered_like(p_file)
+    p_file = read_conditional_table(flags.x_given_z, reading_from(flags))
+    q_file = read_conditional_table(flags.z_given_x, reading_from(flags)).ordered_like(p_file)
     p = conditional_table(p_file.values, "x", settings.tolerance, flags.x_given_z)
     q = conditional_table(q_file.values, "z", settings.tolerance, flags.z_given_x)
     try:

@@ -3,19 +3,23 @@
 import dataclasses
 import json
 import time
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from absl import flags
 
 from cyclekeras.errors import InputError
+from cyclekeras.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from cyclekeras.training.runs.budget import Budget
     from cyclekeras.training.runs.run import Run
+    from cyclekeras.training.runs.settings import Settings
 
 Flags = flags.FlagValues
 Preset = TypeVar("Preset")
 
+READING_FLAGS = " ".join(vars(ReadOptions()))
 _STARTED = time.monotonic()
 
 
@@ -25,14 +29,18 @@ def define_flags() -> Flags:
     for name, description in {
         "out": "The folder or file to write.",
         "data": "A named data set, or a file. For evaluate: the data to score.",
-        "graphs": "Graphs: JSON Lines, CSV, TSV, WebNLG XML or CycleGT JSON.",
-        "texts": "Texts: .txt, JSON Lines, WebNLG XML or CycleGT JSON.",
-        "pairs": "Graphs with their texts: JSON Lines, WebNLG XML or CycleGT JSON.",
-        "x": "The side with many forms: .npy, .npz, CSV, TSV or a folder of images.",
+        "graphs": "Graphs: JSON Lines, a table, RDF, WebNLG XML or CycleGT JSON.",
+        "texts": "Texts: .txt, JSON Lines, a table, WebNLG XML or CycleGT JSON.",
+        "pairs": "Graphs with their texts: JSON Lines, a table, WebNLG XML or CycleGT JSON.",
+        "x": "The side with many forms: a table, .npy, .npz or a folder of images.",
         "y": "The other side. Its rows are not paired with those of --x.",
         "given": "Draw --count samples for each row of this file.",
         "x_given_z": "p(x|z): a row per x, a column per z; columns sum to 1.",
         "z_given_x": "q(z|x): a row per x, a column per z; rows sum to 1.",
+        "decimal": "The decimal mark, . or , of a table whose numbers fit both.",
+        "resize": "The size that the images of a folder get: WxH, or N.",
+        "sheet": "The sheet to read from a workbook that has several.",
+        "language": "The language of the labels to take from RDF, such as de.",
     }.items():
         flags.DEFINE_string(name, None, description, flag_values=values)
     for name, (default, least, description) in {
@@ -43,6 +51,12 @@ def define_flags() -> Flags:
         "variations": (1, 1, "How many texts to write for each graph."),
     }.items():
         flags.DEFINE_integer(name, default, description, least, flag_values=values)
+    flags.DEFINE_bool(
+        "header",
+        None,
+        "A first row that may be data is a header; --noheader says that it is data.",
+        flag_values=values,
+    )
     flags.DEFINE_float("minutes", None, "End the whole command in this time.", flag_values=values)
     flags.DEFINE_float(
         "checkpoint_seconds", None, "The time between checkpoints.", 0, flag_values=values
@@ -81,11 +95,30 @@ def budget_from(values: Flags, **default: Any) -> "Budget":
     return Budget(**(given or default), started=_STARTED)
 
 
+def reading_from(values: Flags, settings: Mapping[str, Any] | None = None) -> ReadOptions:
+    """How to read files. A run's size of images and its language hold for new files too."""
+    kept = {
+        k: v for k, v in (settings or {}).get("reading", {}).items() if k in ("resize", "language")
+    }
+    return ReadOptions(**kept | reading_settings(values).get("reading", {}))
+
+
+def reading_settings(values: Flags) -> "Settings":
+    """What a run keeps of those flags, to read its own files again."""
+    given = {name: values[name].value for name in READING_FLAGS.split() if values[name].present}
+    return {"reading": given} if given else {}
+
+
+def reading_of(settings: Mapping[str, Any]) -> ReadOptions:
+    return ReadOptions(**settings.get("reading", {}))
+
+
 def run_from(values: Flags) -> "Run":
     """The run that `train` writes, with what the flags allow it to do."""
     from cyclekeras.training.runs.run import Run
 
     chosen = [name for name in values if values[name].present]
+    chosen += list(reading_settings(values))
     chosen += [assignment.partition("=")[0] for assignment in values.set]
     return Run(
         values.out, values.overwrite, values.resume_anyway, values.checkpoint_seconds, chosen

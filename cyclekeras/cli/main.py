@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from absl import flags as absl_flags
 
-from cyclekeras.cli.flags import Flags, define_flags
+from cyclekeras.cli.flags import READING_FLAGS, Flags, define_flags
 from cyclekeras.cli.quiet import import_library_quietly
 from cyclekeras.errors import DivergenceError, InputError
 from cyclekeras.io.ownership import is_run_folder
@@ -108,6 +108,8 @@ def _parse(words: list[str]) -> tuple[str, list[str], Flags]:
         hint = "; put a pattern of shards in quotes, as in 'parts/*.csv'" if expanded else ""
         raise InputError(f"usage: {_synopsis(name)}{hint}")
     allowed = f"{command.required} {command.optional}"
+    if name not in ("demo", "export"):
+        allowed += f" {READING_FLAGS}"
     if name == "train":
         if arguments[0] not in FAMILIES:
             raise InputError(f"unknown model {arguments[0]!r}; choose from {', '.join(FAMILIES)}")

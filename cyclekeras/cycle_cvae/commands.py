@@ -7,7 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cyclekeras.cli.flags import Flags, budget_from, refuse_flags, run_from, with_settings
+from cyclekeras.cli.flags import (
+    Flags,
+    budget_from,
+    reading_from,
+    reading_of,
+    reading_settings,
+    refuse_flags,
+    run_from,
+    with_settings,
+)
 from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.cycle_cvae.digit_tiles.data import digit_tiles
 from cyclekeras.cycle_cvae.model import CycleCVAE
@@ -23,6 +32,7 @@ from cyclekeras.errors import InputError, located
 from cyclekeras.io.array_shards import ArrayCache, read_array_shards, read_target_shards
 from cyclekeras.io.arrays import Array, checked_rows, read_array
 from cyclekeras.io.frames import numbered
+from cyclekeras.io.options import ReadOptions
 from cyclekeras.io.streams import Stream, is_pattern
 from cyclekeras.io.targets import class_indices, class_names, read_targets
 from cyclekeras.io.writing import check_array_output, write_array
@@ -60,7 +70,13 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     else:
         raise InputError(f"{name} trains on --data {TILES}, or on --x FILE with --y FILE")
     budget = budget_from(flags, steps=steps)
-    return _train(run_from(flags), source, with_settings(preset, flags), budget, flags.seed)
+    return _train(
+        run_from(flags),
+        source | reading_settings(flags),
+        with_settings(preset, flags),
+        budget,
+        flags.seed,
+    )
 
 
 def demo(run: Run) -> dict[str, Any]:
@@ -83,15 +99,19 @@ def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
         return _scores(model, sides.x.values, sides.y, settings, flags.seed)
     if flags.x is None or flags.y is None:
         raise InputError("give both --x and --y, or neither")
-    x = _rows(flags.x, "x", model.decoder.event_shape, model.x_scaling)
-    return _scores(model, x, _targets(model, flags.y), {}, flags.seed)
+    x = _rows(
+        flags.x, "x", model.decoder.event_shape, model.x_scaling, reading_from(flags, run.settings)
+    )
+    return _scores(
+        model, x, _targets(model, flags.y, reading_from(flags, settings)), {}, flags.seed
+    )
 
 
 def sample(run: Run, flags: Flags) -> dict[str, Any]:
     out = check_array_output(flags.out, flags.overwrite, [flags.given, *run.inputs])
     model, given = run.load(), None
     if flags.given is not None:
-        y = _targets(model, flags.given)
+        y = _targets(model, flags.given, reading_from(flags, run.settings))
         given = np.array(model.class_names)[y] if model.has_labels else np.arange(1, len(y) + 1)
     elif model.has_labels:
         shares = np.array(run.settings["label_counts"]) / sum(run.settings["label_counts"])
@@ -111,7 +131,9 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
 def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
     """Write z for each row. A table also gets the row's y."""
     out, model = check_array_output(flags.out, flags.overwrite, [file, *run.inputs]), run.load()
-    x = _rows(file, "x", model.decoder.event_shape, model.x_scaling)
+    x = _rows(
+        file, "x", model.decoder.event_shape, model.x_scaling, reading_from(flags, run.settings)
+    )
     z = model.encode(x) if model.encoder else np.zeros((len(x), 0))
     columns = numbered("z", z.shape[1])
     if out.suffix.lower() == ".npy":
@@ -176,12 +198,19 @@ def _read(source: Settings, y_kind: str) -> Sides:
     x: Array
     y: Array | np.ndarray
     caches: tuple[ArrayCache, ...] = ()
+    options = reading_of(source)
     if is_pattern(source["x"]) or is_pattern(source["y"]):
-        caches = read_array_shards(source["x"]), read_target_shards(source["y"], y_kind)
+        caches = (
+            read_array_shards(source["x"], None, options),
+            read_target_shards(source["y"], y_kind, options),
+        )
         x, sample = (cache.split()[0] for cache in caches)
         y = sample if sample.labels is None else sample.labels
     else:
-        x, y = read_array(source["x"]), read_targets(source["y"], y_kind)
+        x, y = (
+            read_array(source["x"], options=options),
+            read_targets(source["y"], y_kind, options=options),
+        )
     for path, rows in (source["x"], x), (source["y"], y):
         if len(rows) < 2:
             raise InputError("one row is too few to learn from", path)
@@ -193,18 +222,22 @@ def _read(source: Settings, y_kind: str) -> Sides:
     return Sides(x, class_indices(y, classes), classes, caches)
 
 
-def _targets(model: Any, path: str) -> np.ndarray:
+def _targets(model: Any, path: str, options: ReadOptions) -> np.ndarray:
     """The rows of a file of y, as class indices or as values."""
     if not model.has_labels:
-        return _rows(path, "y", model.y_given_x.event_shape, model.y_scaling)
-    names = np.asarray(read_targets(path, "labels", model.class_names))
+        return _rows(path, "y", model.y_given_x.event_shape, model.y_scaling, options)
+    names = np.asarray(read_targets(path, "labels", model.class_names, options=options))
     return class_indices(names, model.class_names, path)
 
 
 def _rows(
-    path: str, name: str, shape: tuple[int, ...], scaling: ColumnScaling | None
+    path: str,
+    name: str,
+    shape: tuple[int, ...],
+    scaling: ColumnScaling | None,
+    options: ReadOptions,
 ) -> np.ndarray:
-    values = read_array(path, columns=scaling.columns if scaling else None).values
+    values = read_array(path, columns=scaling.columns if scaling else None, options=options).values
     with located(path):
         return checked_rows(values, name, shape)
 

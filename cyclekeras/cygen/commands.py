@@ -12,7 +12,16 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import as_seed
-from cyclekeras.cli.flags import Flags, budget_from, refuse_flags, run_from, with_settings
+from cyclekeras.cli.flags import (
+    Flags,
+    budget_from,
+    reading_from,
+    reading_of,
+    reading_settings,
+    refuse_flags,
+    run_from,
+    with_settings,
+)
 from cyclekeras.cygen.base import LatentModel
 from cyclekeras.cygen.inputs import SCALED
 from cyclekeras.cygen.preset import LatentPreset, is_images
@@ -24,6 +33,7 @@ from cyclekeras.errors import InputError, located, tell
 from cyclekeras.io.array_shards import Sample
 from cyclekeras.io.arrays import TABLE_SUFFIXES, Array, read_array
 from cyclekeras.io.frames import numbered
+from cyclekeras.io.options import ReadOptions
 from cyclekeras.io.streams import Stream, is_pattern, shard_paths
 from cyclekeras.io.targets import read_targets
 from cyclekeras.io.writing import check_array_output, write_array
@@ -55,11 +65,21 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     source = flags.data if flags.data in NAMES else str(Path(flags.data).absolute())
     # The label decides how the data is read, and the data which defaults apply.
     chosen = with_settings(LatentPreset(), flags)
-    rows, held_out = _read(source, "dev", chosen.label or None, flags.seed)
+    rows, held_out = _read(source, "dev", chosen.label or None, flags.seed, reading_from(flags))
     defaults = LatentPreset.for_data(name, rows.values, chosen.preset)
     preset = with_settings(dataclasses.replace(defaults, conditional=bool(chosen.label)), flags)
     budget = budget_from(flags, steps=IMAGE_STEPS if is_images(rows.values) else TABLE_STEPS)
-    return _train(run_from(flags), name, source, rows, held_out, preset, budget, flags.seed, {})
+    return _train(
+        run_from(flags),
+        name,
+        source,
+        rows,
+        held_out,
+        preset,
+        budget,
+        flags.seed,
+        reading_settings(flags),
+    )
 
 
 def demo(run: Run) -> dict[str, Any]:
@@ -91,7 +111,9 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
     label = run.settings["preset"]["label"] or "label"
     given, count = None, flags.count
     if flags.given is not None:
-        given = np.asarray(read_targets(flags.given, "labels", model.classes or (), label))
+        given = np.asarray(
+            read_targets(flags.given, "labels", model.classes or (), label, reading_from(flags))
+        )
         with located(flags.given):
             model.class_indices(given)
     elif model.classes and out.suffix.lower() in TABLE_SUFFIXES:
@@ -113,7 +135,9 @@ def sample(run: Run, flags: Flags) -> dict[str, Any]:
 
 def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
     out = check_array_output(flags.out, flags.overwrite, [file, *run.inputs])
-    values = read_array(file, columns=run.settings["columns"]).values
+    values = read_array(
+        file, None, run.settings["columns"], reading_from(flags, run.settings)
+    ).values
     with located(file):
         z = run.load().encode(values)
     write_array(out, z, numbered("z", z.shape[1]), overwrite=True)
@@ -173,19 +197,22 @@ def _train(
     return run.record_metrics({"steps": model.steps_taken, **scores})
 
 
-def _read(source: str, split: str, label: str | None, seed: int) -> tuple[Array, Array]:
+def _read(
+    source: str, split: str, label: str | None, seed: int, options: ReadOptions
+) -> tuple[Array, Array]:
     if not is_pattern(source):
-        return load_split(source, split, label, seed)
+        return load_split(source, split, label, seed, options)
     if split != "dev":
         raise InputError("shards have no test part; their held-out rows are --split dev", source)
-    return load_sharded_split(source, label)
+    return load_sharded_split(source, label, options)
 
 
 def _scored_rows(settings: Settings, flags: Flags) -> tuple[Array, Array]:
     """The training rows and those to score. Of other data than the run's, all are scored."""
     label, source = settings["preset"]["label"] or None, flags.data or settings["data"]
+    options = reading_from(flags, settings) if flags.data else reading_of(settings)
     with contextlib.suppress(*[InputError] * bool(flags.data)):  # Too few rows to train on.
-        rows, held_out = _read(source, flags.split, label, settings["seed"])
+        rows, held_out = _read(source, flags.split, label, settings["seed"], options)
         if _fingerprint(rows) == settings["fingerprint"]:
             return rows, held_out
         if flags.data in NAMES:
@@ -194,7 +221,7 @@ def _scored_rows(settings: Settings, flags: Flags) -> tuple[Array, Array]:
         raise InputError(
             "has changed since this run was trained on it; --data scores it anyway", source
         )
-    parts = [read_array(path, label, settings["columns"]) for path in shard_paths(source)]
+    parts = [read_array(path, label, settings["columns"], options) for path in shard_paths(source)]
     labels = None if parts[0].labels is None else np.concatenate([part.labels for part in parts])
     values = np.concatenate([part.values for part in parts])
     return Array(values[:0]), Array(values, settings["columns"], labels)

@@ -7,7 +7,15 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from cyclekeras.cli.flags import Flags, budget_from, refuse_flags, run_from, with_settings
+from cyclekeras.cli.flags import (
+    Flags,
+    budget_from,
+    reading_from,
+    reading_of,
+    refuse_flags,
+    run_from,
+    with_settings,
+)
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.baselines.rule_based import RuleBased
 from cyclekeras.graph_text.corpus import Entry, Graph, as_graph, entities_of
@@ -66,7 +74,7 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
 
 def verbalize(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
     """One line for each graph."""
-    graphs, model = read_graphs(path), run.load()
+    graphs, model = read_graphs(path, reading_from(flags, run.settings)), run.load()
     if not flags.faithful:
         return [{"texts": texts} for texts in model.verbalize(graphs, flags.variations, flags.seed)]
     if not isinstance(model, GraphText):
@@ -80,7 +88,7 @@ def verbalize(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
 
 def extract(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
     """One line for each text."""
-    texts, model = read_texts(path), run.load()
+    texts, model = read_texts(path, reading_from(flags, run.settings)), run.load()
     if isinstance(model, RuleBased):
         raise InputError("holds RuleBased, which only verbalises", run.folder)
     return [{"triples": triples} for triples in model.extract(texts)]
@@ -89,9 +97,9 @@ def extract(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
 def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
     """Score on `--pairs`, on a split of WebNLG, or by round trips of `--data` or its graphs."""
     refuse_flags(flags, "x y set" + " data split" * bool(flags.pairs), "graph-text")
-    settings, model = run.settings, run.load()
+    settings, model, options = run.settings, run.load(), reading_from(flags, run.settings)
     if flags.pairs:
-        return _score(model, read_pairs(flags.pairs), flags.pairs, flags) | {
+        return _score(model, read_pairs(flags.pairs, options), flags.pairs, flags) | {
             "scored_on": flags.pairs
         }
     if (flags.data or settings.get("data")) == "webnlg" or (
@@ -102,7 +110,9 @@ def evaluate(run: Run, flags: Flags) -> dict[str, Any]:
     if not flags.data and "graphs" not in settings:
         raise InputError("was not trained on a graph file; give --pairs or --data", run.folder)
     graphs = (
-        read_shards_or_file(flags.data, read_graphs) if flags.data else _training_graphs(settings)
+        read_shards_or_file(flags.data, read_graphs, options)
+        if flags.data
+        else _training_graphs(settings)
     )
     count = variations(model, _spread(graphs, _varied(model)), seed=flags.seed)
     scores = _score_round_trip(model, graphs, flags.data or "training graphs")
@@ -169,7 +179,7 @@ def _anonymous(graphs: Sequence[Graph]) -> list[Graph]:
 
 
 def _training_graphs(settings: Settings) -> Sequence[Graph]:
-    graphs = read_shards_or_file(settings["graphs"], read_graphs)
+    graphs = read_shards_or_file(settings["graphs"], read_graphs, reading_of(settings))
     if "graph_digest" in settings:
         same = fingerprint(graphs) == settings["graph_digest"]
     else:  # Formats 0 and 1 have one digest of all the files.

@@ -11,6 +11,8 @@ import numpy as np
 
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_graph, as_pair, as_text
+from cyclekeras.graph_text.files.readers import record_graphs
+from cyclekeras.graph_text.files.records import as_records
 from cyclekeras.graph_text.files.shards import CorpusCache
 from cyclekeras.io.frames import is_frame
 from cyclekeras.training.arguments import (
@@ -58,9 +60,10 @@ def rows(data: Any, kind: str) -> Sequence[Any]:
         return () if data is None else data
     if is_pipeline(data) and data.cardinality() == -1:
         raise InputError("a pipeline of strings is read once; leave out its repeat()")
+    if is_frame(data) and hasattr(data, "columns"):
+        return _frame_rows(data, kind)
     if is_frame(data):
-        records = data.to_dict("records") if hasattr(data, "columns") else data.tolist()
-        data = map(_without_empty_cells, records)
+        data = iter(data)
     elif isinstance(data, list | tuple) and all(map(_is_plain_row, data[:1])):
         return data
     whole = isinstance(data, Mapping) or hasattr(data, "shape")
@@ -83,11 +86,12 @@ def _is_plain_row(element: Any) -> bool:
     return not is_batch and not any(hasattr(leaf, "shape") for leaf in keras.tree.flatten(element))
 
 
-def _without_empty_cells(record: Any) -> Any:
-    is_row = isinstance(record, Mapping)
-    return (
-        {k: v for k, v in record.items() if not isinstance(v, float | None)} if is_row else record
-    )
+def _frame_rows(frame: Any, kind: str) -> list[Any]:
+    """A DataFrame may have any layout that a table in a file has."""
+    cells = frame.astype(object).where(frame.notna(), "").map(_plain).rename(columns=str)
+    numbered = enumerate(cells.to_dict("records"), 1)
+    found = [r for _, r in as_records(numbered, "the DataFrame", kind != "text", kind != "triples")]
+    return [g for record in found for g in record_graphs(record)] if kind == "triples" else found
 
 
 def _unbatched(element: Any, kind: str) -> list[Any]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cyclekeras.cli.flags import Flags
+from cyclekeras.cli.flags import Flags, reading_of, reading_settings
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.baselines.rule_based import RuleBased
 from cyclekeras.graph_text.baselines.umt import UMT
@@ -57,7 +57,9 @@ def read_corpus(flags: Flags) -> Corpus:
             "graph-text takes --data webnlg [--halves], or --graphs and --texts; --pairs goes "
             "with either, or alone"
         )
-    return corpus_of(source | ({"raw": True} if flags.raw else {}), flags.seed)
+    return corpus_of(
+        source | reading_settings(flags) | ({"raw": True} if flags.raw else {}), flags.seed
+    )
 
 
 def corpus_of(source: Mapping[str, Any], seed: int = 0) -> Corpus:
@@ -67,12 +69,12 @@ def corpus_of(source: Mapping[str, Any], seed: int = 0) -> Corpus:
     if "data" in source:
         texts, graphs = unpair(load_webnlg("train"), source["halves"], seed)
     elif "graphs" in source:
-        graphs = read_shards_or_file(source["graphs"], read_graphs)
-        texts = read_shards_or_file(source["texts"], read_texts)
+        graphs = read_shards_or_file(source["graphs"], read_graphs, reading_of(source))
+        texts = read_shards_or_file(source["texts"], read_texts, reading_of(source))
     if source.get("raw"):
         # In a list or in a cache, as they came.
         texts = type(texts)(Text(text.text) for text in texts)  # type: ignore[call-arg]
-    pairs = read_pairs(source["pairs"]) if "pairs" in source else []
+    pairs = read_pairs(source["pairs"], reading_of(source)) if "pairs" in source else []
     return Corpus(texts, graphs, pairs, dict(source))
 
 

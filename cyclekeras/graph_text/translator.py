@@ -101,7 +101,7 @@ class Translator:
             found = {name: ops.convert_to_numpy(part)[: len(chunk)] for name, part in found.items()}
             triples = np.stack(self._preprocessor.decode_triples(found, entities), axis=-1)
             for position, row in zip(chunk, triples, strict=True):
-                results[position] = [(s, r, o) for s, r, o in row if r]
+                results[position] = [Triple(s, r, o) for s, r, o in row if r]
         return results
 
     def _tags(self, ids: np.ndarray) -> np.ndarray:

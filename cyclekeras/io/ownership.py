@@ -7,15 +7,13 @@ an input. A run folder's mark is its `settings.json`; a picture's is in its meta
 import contextlib
 import fnmatch
 import json
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from cyclekeras.errors import InputError
-
-type FilePath = str | os.PathLike[str]
+from cyclekeras.io.text import FilePath
 
 RUN_RESULTS = (
     *("model.keras", "checkpoint.keras", "checkpoint-before.keras"),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cyclekeras.errors import InputError
+from cyclekeras.io.cells import kind_of
 from cyclekeras.io.frames import Columns, by_name, column_names, numbered
 from cyclekeras.io.images import write_image_grid
 from cyclekeras.io.ownership import FilePath, check_output, drafted
@@ -81,5 +82,10 @@ def write_table(
         columns = [*columns, label]
         rows = [[*row, for_spreadsheet(name)] for row, name in zip(rows, labels, strict=True)]
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerows([[for_spreadsheet(name) for name in columns], *rows])
+        delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+        # Quotes show a reader that names such as 2019 are a header.
+        quoting = csv.QUOTE_ALL if kind_of(columns[0]) == "number" else csv.QUOTE_MINIMAL
+        csv.writer(file, delimiter=delimiter, quoting=quoting).writerow(
+            map(for_spreadsheet, columns)
+        )
+        csv.writer(file, delimiter=delimiter).writerows(rows)

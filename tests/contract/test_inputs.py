@@ -129,6 +129,11 @@ def test_texts_and_graphs_come_in_any_container(tf, tmp_path):
     dense = slices({"triples": ragged.to_tensor()})
     for graphs in json_lines, json_lines.batch(4), slices(ragged), dense, dense.batch(4):
         assert as_graphs(graphs) == GRAPHS
+    table = [(number, *triple) for number, graph in enumerate(GRAPHS) for triple in graph]
+    assert (
+        as_graphs(pd.DataFrame(table, columns=["graph", "subject", "predicate", "object"]))
+        == GRAPHS
+    )
     both = tf.data.Dataset.zip(raw, dense).batch(2), slices({"text": lines[:6], "triples": ragged})
     for data in (*both, pd.DataFrame({"text": lines[:6], "triples": GRAPHS})):
         texts, graphs, pairs = Collections.of(data).sides

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cyclekeras.errors import InputError
+from cyclekeras.io.options import ReadOptions
 from cyclekeras.io.targets import class_names, read_targets
 
 
@@ -11,13 +12,15 @@ from cyclekeras.io.targets import class_names, read_targets
         ("y.csv", "kind\r\noak\r\n\r\nelm\r\n", ["oak", "elm"]),
         ("y.csv", "oak\nelm\noak\n", ["oak", "elm", "oak"]),
         ("y.csv", ",kind\n0,oak\n1,elm\n", ["oak", "elm"]),
+        ("y.csv", "id,label\n7,oak\n9,elm\n", ["oak", "elm"]),
+        ("y.csv", "label\noak;\nelm\nash\n", ["oak;", "elm", "ash"]),
         ("y.txt", "oak\nelm", ["oak", "elm"]),
         ("y.csv", "digit\n10\n2.0\n", ["10", "2"]),
         ("y.csv", "oak,elm\n0,1\n1,0\n", ["elm", "oak"]),
         ("y.csv", "Trees of 2020\n\nkind\noak\nelm\n", ["oak", "elm"]),
         ("y.csv", "Trees, 2020\nLabel\noak\nelm\n", ["oak", "elm"]),
         ("y.csv", "Trees;\n;\n;tree\n0;oak\n1;elm\n", ["oak", "elm"]),
-        ("y.csv", "sep=;\n# Source: survey\ntree\noak\nelm\noak\n", ["oak", "elm", "oak"]),
+        ("y.csv", "sep=;\n# Source: survey\nkind\noak\nelm\noak\n", ["oak", "elm", "oak"]),
         ("y.csv", "label\ntype\nname\n", ["type", "name"]),
         ("y.csv", 'kind\n"oak, red"\n\'=elm\ncafe\u0301\n', ["oak, red", "=elm", "café"]),
         ("y.txt", "oak, red\n18-25\n", ["oak, red", "18-25"]),
@@ -87,7 +90,7 @@ def test_a_wrong_first_label_is_not_dropped_as_a_header(tmp_path, first, column)
 def test_a_row_with_an_empty_first_cell_is_no_header_further_down(tmp_path):
     (tmp_path / "y.csv").write_text("a,oak\n,elm\nb,ash\n")
     with pytest.raises(InputError, match="line 2: column 'a' is empty"):
-        read_targets(tmp_path / "y.csv")
+        read_targets(tmp_path / "y.csv", options=ReadOptions(header=True))
 
 
 def test_labels_in_a_numpy_file_may_be_bytes(tmp_path):

@@ -216,7 +216,7 @@ class UMT(Model):
             rows = self._translated(features, GRAPH), entities.strings[entities.index]
             for position, tokens, names in zip(chunk, *rows, strict=True):
                 triples = serial_graphs.parse(tokens, relations)
-                found[position] = [(names[s], r, names[o]) for s, r, o in triples if s != o]
+                found[position] = [Triple(names[s], r, names[o]) for s, r, o in triples if s != o]
         return [found[position] for position in range(len(checked))]
 
     def export(self, *args: Any, **kwargs: Any) -> None:

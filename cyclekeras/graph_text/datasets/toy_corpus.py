@@ -63,7 +63,7 @@ def _draw_graph(rng: random.Random) -> list[Triple]:
         object_ = rng.choice([*ports, _draw_name(object_kind, rng)])
         if object_ != subject:
             kinds[object_] = object_kind
-            triples.append((subject, relation, object_))
+            triples.append(Triple(subject, relation, object_))
     return triples
 
 
