@@ -84,7 +84,7 @@ def write_table(
     with path.open("w", encoding="utf-8", newline="") as file:
         delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
         # Quotes show a reader that names such as 2019 are a header.
-        quoting = csv.QUOTE_ALL if kind_of(columns[0]) == "number" else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_ALL if kind_of(columns[0]) == "number" else csv.QUOTE_MINIMAL
         csv.writer(file, delimiter=delimiter, quoting=quoting).writerow(
             map(for_spreadsheet, columns)
         )

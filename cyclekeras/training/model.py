@@ -104,8 +104,9 @@ class Model(Configurable, Exportable, keras.Model):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A graph keeps the settings that it was traced with, so a new setting drops the graphs."""
+        changed = name in self._argument_names() and value is not getattr(self, name, None)
         super().__setattr__(name, value)
-        if name in self._argument_names() and self.built:
+        if changed and self.built:
             self.traced.cache_clear()
             self.test_function = self.predict_function = None
             if self.train_function is not None:  # A callback may be doing this during `fit`.
