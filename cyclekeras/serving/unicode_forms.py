@@ -1,6 +1,7 @@
-"""Unicode's composed form, NFC, in stock ops: TensorFlow leaves normalising to TF-Text.
+"""Unicode's composed form, NFC, in TensorFlow's own ops, with Python's tables.
 
 The library composes every text and name, so a server has to do the same to answer alike.
+TF-Text has an op for it, but its tables are those of the server's build.
 """
 
 import functools
@@ -46,7 +47,9 @@ def _compose_vector(strings: Tensor) -> Tensor:
         run, before = (tf.roll(values, 1, 0) for values in (_run_of(ranks), ranks))
         base = tf.gather(tf.where(ranks == 0)[:, 0], run)
         joined = _look_up(pairs, tf.gather(codes, base) * _CODES + codes, 0)
-        joins = tf.where((joined > 0) & ((before == 0) | (before < ranks)))[:, 0]
+        can_join = (joined > 0) & ((before == 0) | (before < ranks))
+        # Since Unicode 16, a base can itself join the base before it, and that goes first.
+        joins = tf.where(can_join & ~tf.gather(can_join, base))[:, 0]
         bases, group = tf.unique(tf.gather(base, joins))
         firsts = tf.math.segment_min(joins, group)
         codes = tf.tensor_scatter_nd_update(codes, bases[:, None], tf.gather(joined, firsts))
