@@ -26,8 +26,9 @@ def main(_: list[str]) -> None:
 
     served = tf.saved_model.load(path).signatures
     print(json.dumps({name: list(served[name].structured_input_signature[1]) for name in served}))
-    samples = served["sample"](count=tf.constant(3), seed=tf.constant(0))["x"]
-    codes = served["encode"](x=samples)["z"]
+    # A server that batches takes these signatures, which have a seed for each row.
+    samples = served["sample_batch"](seed=tf.range(3))["x"]
+    codes = served["encode_batch"](x=samples)["z"]
     print(json.dumps({"x": samples.numpy().tolist(), "z": codes.numpy().tolist()}))
 
 

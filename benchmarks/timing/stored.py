@@ -27,7 +27,7 @@ class Stored:
 
     @functools.cached_property
     def _export(self) -> clocks.Row:
-        return clocks.once(functools.partial(self.model().export, self.folder / "1"))
+        return clocks.once(functools.partial(self.model().export, self.folder / "1", verbose=False))
 
     @functools.cached_property
     def _served(self) -> Any:

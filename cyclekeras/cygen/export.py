@@ -7,16 +7,18 @@ from keras import ops
 
 from cyclekeras.backend import Tensor
 from cyclekeras.backend.row_seeds import row_seeds
-from cyclekeras.serving.endpoint import SEEDS, Endpoint
+from cyclekeras.serving.endpoint import SEEDS, Endpoint, traced_once
 
 _SERVED_COUNTS = range(1, 1_000_001)
+_NUMBER, _NUMBERS = keras.KerasTensor((), "int32"), keras.KerasTensor((None,), "int32")
 
 
 def endpoints(model: Any) -> dict[str, Endpoint]:
+    if model.sampler.start == "mixture" and hasattr(model, "require_start"):
+        model.require_start()
     restore = model.scaling.invert if model.scaling else ops.copy
 
-    def sample(seed: Tensor, count: Tensor = None, label: Tensor = None) -> dict[str, Tensor]:
-        label = ops.zeros((count,), "int32") if label is None else label
+    def sample(label: Tensor, seed: Tensor) -> dict[str, Tensor]:
         return {"x": restore(model._sample(label, row_seeds(seed, label), model.sampler).x)}
 
     def draw_codes(x: Tensor, seed: Tensor) -> dict[str, Tensor]:
@@ -25,14 +27,24 @@ def endpoints(model: Any) -> dict[str, Endpoint]:
     def decode(z: Tensor, label: Tensor = None) -> dict[str, Tensor]:
         return {"x": restore(model._decode(z, label))}
 
-    number = keras.KerasTensor((), "int32")
-    label = {"label": keras.KerasTensor((None,), "int32")} if model.classes else {}
+    label = {"label": _NUMBERS} if model.classes else {}
     x, z = (keras.KerasTensor((None, *s)) for s in (model.row_shape, (model.latent_size,)))
-    wanted = {**label, "seed": SEEDS} if label else {"count": number, "seed": number}
-    ranges = {"count": _SERVED_COUNTS, "label": range(len(model.classes or ()))}
+    ranges = {"label": range(len(model.classes or ()))}
+    by_label = Endpoint(sample, {"label": _NUMBERS, "seed": SEEDS}, ranges=ranges)
     return {
-        "sample": Endpoint(sample, wanted, ranges=ranges),
+        "sample": by_label if model.classes else _without_labels(by_label),
         "encode": Endpoint(lambda x: {"z": model.call(x)}, {"x": x}),
         "decode": Endpoint(decode, {"z": z, **label}, ranges=ranges),
         "draw_codes": Endpoint(draw_codes, {"x": x, "seed": SEEDS}),
     }
+
+
+def _without_labels(by_label: Endpoint) -> Endpoint:
+    """`count` samples from one seed or, as a batch, one sample from each seed."""
+    sample = traced_once(by_label.function, by_label.inputs)
+    return Endpoint(
+        lambda count, seed: sample(ops.zeros((count,), "int32"), seed),
+        {"count": _NUMBER, "seed": _NUMBER},
+        Endpoint(lambda seed: sample(ops.zeros_like(seed), seed), {"seed": _NUMBERS}),
+        ranges={"count": _SERVED_COUNTS},
+    )

@@ -77,14 +77,14 @@ class GraphTextCycles(Model):
             if head is not None and network is not None and not head.built:
                 head.build((None, network.width))
 
-    def preprocessor_on(self, str_ops: StringOps) -> Preprocessor:
+    def preprocessor_on(self, str_ops: StringOps, vocabulary: Vocabulary) -> Preprocessor:
         """The conversions between this model's features and strings."""
-        return Preprocessor(self.vocabulary, str_ops)
+        return Preprocessor(vocabulary, str_ops)
 
     @functools.cached_property
     def preprocessor(self) -> Preprocessor:
         """Those conversions in NumPy."""
-        return self.preprocessor_on(StringOps())
+        return self.preprocessor_on(StringOps(), self.vocabulary)
 
     @property
     def term_names(self) -> Sequence[str]:

@@ -170,10 +170,10 @@ class GraphText(GraphTextCycles):
         """The best text for each graph."""
         return [texts[0] for texts in self.verbalize(x)]
 
-    def endpoints(self) -> dict[str, Endpoint]:
+    def endpoints(self, include_names: bool = False) -> dict[str, Endpoint]:
         from cyclekeras.graph_text.export.signatures import endpoints  # It needs TensorFlow.
 
-        return endpoints(self)
+        return endpoints(self, include_names)
 
     def _one_pass(
         self, size: int, texts: Sequence[Any], graphs: Sequence[Any], pairs: Sequence[Any] = ()

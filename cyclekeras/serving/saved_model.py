@@ -1,5 +1,7 @@
 """Writes endpoints as a SavedModel."""
 
+import functools
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,34 +11,32 @@ import keras
 import tensorflow as tf
 
 from cyclekeras.errors import InputError
-from cyclekeras.serving.endpoint import Endpoint
-from cyclekeras.serving.request_checks import checked_request
+from cyclekeras.serving.endpoint import SEEDS, Endpoint, batch_name, traced_once
+from cyclekeras.serving.request_checks import answer_each_row, answer_or_refuse
 from cyclekeras.serving.stock_ops import require_stock_ops
 from cyclekeras.serving.warm_up import example_request, write_warm_up
 
 
-def write_endpoints(
-    model: keras.Model,
-    endpoints: Mapping[str, Endpoint],
-    path: Path,
-) -> None:
+def write_endpoints(model: keras.Model, endpoints: Mapping[str, Endpoint], path: Path) -> None:
     """Write the whole SavedModel or nothing."""
-    if not model.built:
-        raise ValueError("The model has no weights yet: train or build it before export.")
+    if re.match(r"\w{2,}:/", path.as_posix()):
+        raise InputError("is an address: export to a local folder, and copy that", path)
     if path.exists():
         raise InputError("already exists; a served version must not change", path)
+    signatures, requests = {}, {}
+    for job, endpoint in endpoints.items():
+        plain, batched = _both_forms(endpoint)
+        signatures[job] = _signature(answer_or_refuse, plain)
+        require_stock_ops(signatures[job].graph.as_graph_def(), job)
+        signatures[batch_name(job)] = function = _signature(answer_each_row, batched)
+        # A server warms up through its batcher, and does not load a version if that fails.
+        requests[batch_name(job)] = request = example_request(batched)
+        if error := max(function(*request.values())["error"].numpy()):
+            raise InputError(f"the warm-up request for {job!r} is refused: {error.decode()}")
+    signatures["serving_default"] = next(iter(signatures.values()))
     module = tf.Module()
     module.weights = [variable.value for variable in model.variables]
     module.resources = [table for endpoint in endpoints.values() for table in endpoint.resources]
-    requests = {name: example_request(endpoint) for name, endpoint in endpoints.items()}
-    for name, endpoint in endpoints.items():
-        function = _graph(endpoint)
-        require_stock_ops(function.get_concrete_function().graph.as_graph_def(), name)
-        # A server does not load a version whose warm-up fails.
-        function(*requests[name].values())
-        setattr(module, name, function)
-    signatures = {name: getattr(module, name) for name in endpoints}
-    signatures["serving_default"] = next(iter(signatures.values()))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # A server that watches the folder ignores names that are not numbers.
@@ -50,10 +50,16 @@ def write_endpoints(
         raise InputError(f"cannot be written: {error}", path) from error
 
 
-def _graph(endpoint: Endpoint) -> Any:
-    def serve(*inputs: Any) -> dict[str, Any]:
-        named = dict(zip(endpoint.inputs, inputs, strict=True))
-        return endpoint.function(**checked_request(endpoint, named))
+def _both_forms(endpoint: Endpoint) -> tuple[Endpoint, Endpoint]:
+    """The plain and the batch form of a job."""
+    if endpoint.batched:
+        return endpoint, endpoint.batched
+    plain = endpoint._replace(function=traced_once(endpoint.function, endpoint.inputs))
+    vector = keras.KerasTensor((None,), SEEDS.dtype)
+    inputs = {name: vector if spec is SEEDS else spec for name, spec in endpoint.inputs.items()}
+    return plain, plain._replace(inputs=inputs)
 
-    specs = [tf.TensorSpec(x.shape, x.dtype, name) for name, x in endpoint.inputs.items()]
-    return tf.function(serve, input_signature=specs, autograph=False)
+
+def _signature(answer: Any, endpoint: Endpoint) -> Any:
+    function: Any = traced_once(functools.partial(answer, endpoint), endpoint.inputs)
+    return function.get_concrete_function()

@@ -1,4 +1,8 @@
-"""Refuses graphs that a stock TensorFlow Serving could not run on a CPU."""
+"""Refuses graphs that a stock TensorFlow Serving could not run on a CPU.
+
+The stock server also links TF-Text's ops, but those of one release, which may lack the one in use.
+They are refused too, so that an export depends on no version but TensorFlow's.
+"""
 
 import re
 
@@ -22,15 +26,14 @@ def require_stock_ops(graph: tf.compat.v1.GraphDef, signature: str) -> None:
     if any(_must_compile(part.attr) for part in [*nodes, *functions]):
         causes.add("a function with jit_compile=True, which needs XLA")
     if causes:
-        raise InputError(
-            f"a stock CPU server could not run {signature!r}: it holds {'; '.join(sorted(causes))}"
-        )
+        found = "; ".join(sorted(causes))
+        raise InputError(f"not every stock CPU server could run {signature!r}: it holds {found}")
 
 
 def _objection(op: str) -> str | None:
     reason = next((why for pattern, why in _REFUSED.items() if re.fullmatch(pattern, op)), None)
     if reason is None and not hasattr(tf.raw_ops, op):
-        reason = "is not part of TensorFlow itself"
+        reason = "is not part of TensorFlow itself, so that a server may lack it"
     return reason and f"the op {op}, which {reason}"
 
 

@@ -15,16 +15,13 @@ _KEY, _VALUE = 1, 2
 
 
 def example_request(endpoint: Endpoint) -> Request:
-    """The endpoint's example, with the smallest valid value for each input that it leaves out."""
-    request = {}
-    for name, spec in endpoint.inputs.items():
-        if name in endpoint.example:
-            request[name] = tf.constant(endpoint.example[name], spec.dtype)
-        else:
-            filler = "a" if spec.dtype == "string" else endpoint.ranges.get(name, [0])[0]
-            shape = [size or 1 for size in spec.shape or ()]
-            request[name] = tf.constant(filler, spec.dtype, shape)
-    return request
+    """The endpoint's example, with a row of zeros for each input that it leaves out."""
+    return {
+        name: tf.constant(endpoint.example[name], spec.dtype)
+        if name in endpoint.example
+        else tf.zeros((1, *spec.shape[1:]), spec.dtype)
+        for name, spec in endpoint.inputs.items()
+    }
 
 
 def write_warm_up(folder: Path, requests: Mapping[str, Request]) -> None:

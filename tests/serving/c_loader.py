@@ -1,10 +1,11 @@
 """Answers requests through TensorFlow's C loader, with no Python TensorFlow and no cyclekeras.
 
-Usage: c_loader.py LIBRARY < jobs.json. A job is a folder and its requests. A request has `feeds`
-(tensor name: [dtype, value]) and `fetches` (output name: tensor name).
+Usage: c_loader.py LIBRARY. Each line of its input is a request in JSON, with `folder`, `feeds`
+(tensor name: [dtype, value]) and `fetches` (output name: tensor name), and gets a line in answer.
 """
 
 import ctypes as c
+import functools
 import json
 import sys
 
@@ -72,7 +73,9 @@ def from_tensor(tensor):
     return np.array([text.decode() for text in texts], object).reshape(shape).tolist()
 
 
-def answer(session, graph, feeds, fetches):
+def answer(folder, feeds, fetches):
+    session, graph = load(folder)
+
     def outputs(names):
         parts = [name.split(":") for name in names]
         found = [(call("GraphOperationByName", graph, op.encode()), int(n)) for op, n in parts]
@@ -85,16 +88,19 @@ def answer(session, graph, feeds, fetches):
     try:
         checked("SessionRun", session, None, *given, *wanted, None, 0, None)
     except RuntimeError as error:
-        return {"error": str(error)}
+        return str(error)
     return dict(zip(fetches, map(from_tensor, results), strict=True))
 
 
-def serve(folder, requests):
+@functools.cache
+def load(folder):
     graph, options, tags = call("NewGraph"), call("NewSessionOptions"), [b"serve"]
     place = folder.encode(), array(c.c_char_p, tags), len(tags)
     session = checked("LoadSessionFromSavedModel", options, None, *place, graph, None)
-    return [answer(session, graph, **request) for request in requests]
+    return session, graph
 
 
-json.dump([serve(*job) for job in json.load(sys.stdin)], sys.stdout)
-assert not {"cyclekeras", "keras", "tensorflow"} & sys.modules.keys()
+for line in sys.stdin:
+    result = answer(**json.loads(line))
+    assert not {"cyclekeras", "keras", "tensorflow"} & sys.modules.keys()
+    print(json.dumps(result), flush=True)

@@ -1,5 +1,6 @@
-"""The signatures of `GraphText`: strings in, strings out."""
+"""The signatures of `GraphText`: padded strings in the plain ones, JSON text in the batch ones."""
 
+from functools import partial
 from typing import Any
 
 import tensorflow as tf
@@ -7,83 +8,106 @@ from keras import KerasTensor
 
 from cyclekeras.backend import Tensor
 from cyclekeras.graph_text import corpus
-from cyclekeras.graph_text.export.bucketing import in_buckets, used_columns, widened
+from cyclekeras.graph_text.export import jobs, json_rows
+from cyclekeras.graph_text.export.bucketing import widened
+from cyclekeras.graph_text.export.names import count_strings, without_names
 from cyclekeras.graph_text.export.string_ops import TFStringOps
-from cyclekeras.graph_text.preprocessing.bucketing import CHARACTERS_PER_NODE, CHUNK_ROWS
-from cyclekeras.serving.endpoint import Endpoint
+from cyclekeras.serving.endpoint import Endpoint, traced_once
+from cyclekeras.serving.request_checks import first_failures, required
+
+type Outputs = dict[str, Tensor]
+
+_NUMBER, _NUMBERS = KerasTensor((), "int32"), KerasTensor((None,), "int32")
+_STRINGS = KerasTensor((None,), "string")
+_GRAPHS = KerasTensor((None, None, 3), "string")
+_TEXTS = {"text": _STRINGS, "entities": KerasTensor((None, None), "string")}
+_NAMES, _TRIPLES = '["name", ...]', '[["subject", "relation", "object"], ...]'
+_PATTERNS = {_NAMES: json_rows.NAMES, _TRIPLES: json_rows.TRIPLES}
 
 
-def endpoints(model: Any) -> dict[str, Endpoint]:
-    str_ops = TFStringOps()
-    preprocessor = model.preprocessor_on(str_ops)
-    preprocessor.gazetteer  # noqa: B018 - its tables have to be made outside the graph
-    tag = None if model.tagger is None else model.tag
+def endpoints(model: Any, include_names: bool) -> dict[str, Endpoint]:
+    vocabulary = model.vocabulary if include_names else without_names(model.vocabulary)
+    can_search = include_names or model.tagger is not None
+    str_ops, latent = TFStringOps(), model.decoder.latent
+    preprocessor = model.preprocessor_on(str_ops, vocabulary)
+    noise = traced_once(model.noise, {"variation": _NUMBER, "seed": _NUMBER})
+    write = traced_once(
+        partial(jobs.write_texts, model, preprocessor),
+        {"triples": _GRAPHS, "noise": KerasTensor((None, latent))},
+    )
+    read = traced_once(partial(jobs.read_triples, model, preprocessor, can_search), _TEXTS)
 
-    # A function of its own, so that both signatures share its trace.
-    @tf.function(autograph=False)
-    def write(triples: Tensor, noise: Tensor) -> Tensor:
-        columns = used_columns(triples[..., 0])
+    def verbalize(triples: Tensor, variation: Tensor = 0, seed: Tensor = 0) -> Outputs:
+        noises = tf.broadcast_to(noise(variation, seed), (tf.shape(triples)[0], latent))
+        return write(_without_servers_padding(triples), noises)
 
-        def answer(rows: Tensor) -> Tensor:
-            some = tf.gather(triples, rows)[:, : tf.reduce_max(tf.gather(columns, rows))]
-            graph, nodes = preprocessor.encode_graphs(widened(some))
-            return preprocessor.decode_texts(model.write(graph, noise)[:, :1], nodes)
+    def verbalize_json(triples: Tensor, *draws: Tensor) -> Outputs:
+        names, errors = _parsed(triples, _TRIPLES, 3 * (corpus.MAX_TRIPLES + 1))
+        noises = tf.zeros((tf.size(triples), latent))
+        if draws:
+            noises = tf.map_fn(lambda draw: noise(*draw), draws, fn_output_signature=tf.float32)
+        graphs = tf.reshape(names, (tf.size(triples), tf.shape(names)[1] // 3, 3))
+        return _with_errors(write(graphs, noises), errors)
 
-        return widened(in_buckets(answer, 2 * columns, model.written_together))[:, 0]
+    def extract(text: Tensor, entities: Tensor) -> Outputs:
+        return read(*required(_no_foreign_padding(entities), {"text": text}).values(), entities)
 
-    def read(text: Tensor, entities: Tensor) -> Tensor:
-        def answer(rows: Tensor) -> Tensor:
-            some = tf.gather(text, rows), widened(tf.gather(entities, rows))
-            features, names = preprocessor.encode_texts(*some, tag)
-            triples = tf.stack(preprocessor.decode_triples(model.read(features), names), axis=-1)
-            return tf.reshape(triples, (tf.size(rows), -1))
+    def extract_json(text: Tensor, entities: Tensor) -> Outputs:
+        names, errors = _parsed(entities, _NAMES, corpus.MAX_ENTITIES + 1)
+        outputs = _with_errors(read(tf.where(errors == "", text, ""), names), errors)
+        return outputs | {"triples": json_rows.format_triples(outputs["triples"])}
 
-        sizes = used_columns(entities) + _lengths(text) // CHARACTERS_PER_NODE
-        parts = widened(in_buckets(answer, sizes, CHUNK_ROWS), 3)
-        return tf.reshape(parts, (tf.size(text), tf.shape(parts)[1] // 3, 3))
-
-    def vary(triples: Tensor, variation: Tensor, seed: Tensor) -> dict[str, Tensor]:
-        given = triples != ""
-        stated = tf.reduce_all(given, axis=-1)
-        whole = tf.reduce_all(stated == tf.reduce_any(given, axis=-1))
-        checks = [
-            tf.Assert(whole, ["a triple has an empty part"]),
-            _at_most(tf.shape(triples)[1], corpus.MAX_TRIPLES, "triples in a graph"),
-            _at_most(_longest(triples), corpus.MAX_NAME_CHARACTERS, "characters in a name"),
-        ]
-        with tf.control_dependencies(checks):
-            text = write(triples, model.noise(variation, seed))
-        return {"text": tf.where(tf.reduce_any(stated, 1), text, "")}
-
-    def extract(text: Tensor, entities: Tensor) -> dict[str, Tensor]:
-        checks = [
-            _at_most(_longest(text), corpus.MAX_TEXT_CHARACTERS, "characters in a text"),
-            _at_most(tf.shape(entities)[1], corpus.MAX_ENTITIES, "entities in a text"),
-            _at_most(_longest(entities), corpus.MAX_NAME_CHARACTERS, "characters in a name"),
-        ]
-        with tf.control_dependencies(checks):
-            return {"triples": read(text, entities)}
-
-    triples, number = KerasTensor((None, None, 3), "string"), KerasTensor((), "int32")
-    texts, entities = KerasTensor((None,), "string"), KerasTensor((None, None), "string")
-    graph = {"triples": [[["Alpha", model.vocabulary.relations[0], "Beta"]]]}
-    text = {"text": ["Alpha and Beta."] * 2, "entities": [["Alpha", "Beta"], ["", ""]]}
+    graph = {"triples": ['[["Alpha", "knows", "Beta"]]']}
+    text = {"text": ["Alpha and Beta."], "entities": ['["Alpha", "Beta"]']}
+    if can_search:
+        text = {"text": text["text"] * 2, "entities": [*text["entities"], "[]"]}
+    drawn = {"triples": _STRINGS, "variation": _NUMBERS, "seed": _NUMBERS}
     return {
-        "verbalize": Endpoint(lambda triples: vary(triples, 0, 0), {"triples": triples}, graph),
-        "vary": Endpoint(vary, {"triples": triples, "variation": number, "seed": number}, graph),
+        "verbalize": Endpoint(
+            verbalize,
+            {"triples": _GRAPHS},
+            Endpoint(verbalize_json, {"triples": _STRINGS}, example=graph),
+            resources=str_ops.tables,
+            contents=count_strings(vocabulary, model.vocabulary),
+        ),
+        "vary": Endpoint(
+            verbalize,
+            {"triples": _GRAPHS, "variation": _NUMBER, "seed": _NUMBER},
+            Endpoint(verbalize_json, drawn, example=graph),
+        ),
         "extract": Endpoint(
-            extract, {"text": texts, "entities": entities}, text, resources=str_ops.tables
+            extract,
+            _TEXTS,
+            Endpoint(extract_json, {"text": _STRINGS, "entities": _STRINGS}, example=text),
         ),
     }
 
 
-def _lengths(strings: Tensor) -> Tensor:
-    return tf.strings.length(strings, "UTF8_CHAR")
+def _parsed(rows: Tensor, form: str, most: int) -> tuple[Tensor, Tensor]:
+    """Each row's names, padded with "", and its error. `most` is enough to break the limit."""
+    names, valid = json_rows.parse_strings(rows, _PATTERNS[form])
+    shape = tf.stack([-1, tf.clip_by_value(tf.reduce_max(names.row_lengths()), 0, most)])
+    blank = tf.strings.regex_full_match(names, f"{jobs.SPACE}*").to_tensor(False, shape=shape)
+    checks = {f"expected JSON text of the form {form}": valid, "a name is empty": ~blank}
+    return names.to_tensor("", shape=shape), first_failures(checks)
 
 
-def _longest(strings: Tensor) -> Tensor:
-    return tf.reduce_max(_lengths(strings))
+def _with_errors(outputs: Outputs, errors: Tensor) -> Outputs:
+    return outputs | {"error": tf.where(errors == "", outputs["error"], errors)}
 
 
-def _at_most(count: Tensor, limit: int, what: str) -> tf.Operation:
-    return tf.Assert(count <= limit, [f"the limit is {limit} {what}, but the request has", count])
+def _without_servers_padding(triples: Tensor) -> Tensor:
+    """A server pads a request with its first string, which makes triples of three equal parts."""
+    padding = tf.reduce_all(triples == triples[..., :1], -1) & (tf.range(tf.shape(triples)[1]) > 0)
+    return tf.where(padding[..., None], "", triples)
+
+
+def _no_foreign_padding(entities: Tensor) -> dict[str, Tensor]:
+    """A request's first row is padded with its own first name, which is harmless as a repeat.
+
+    Another row that ends in that name may have been padded with it, or may mean it.
+    """
+    first, last = widened(entities)[:, 0], widened(entities)[:, -1]
+    pads = tf.boolean_mask(last, (first == last) & (last != "") & (tf.shape(entities)[1] > 1))
+    fine = (first == last)[:, None] | (last[:, None] != pads)
+    return {"the server has padded entities with another row's name: use extract_batch": fine}

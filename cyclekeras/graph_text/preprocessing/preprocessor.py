@@ -68,7 +68,9 @@ class Preprocessor:
         words, relations = vocabulary.words, vocabulary.relations
         self._words = self._written = str_ops.strings([""] * FIRST_WORD + list(words))
         self._relations = str_ops.strings([""] * FIRST_RELATION + list(relations))
-        self._word_table = str_ops.table({composed(w): i for i, w in enumerate(words, FIRST_WORD)})
+        self._word_table = str_ops.table(
+            {composed(w): i for i, w in enumerate(words, FIRST_WORD) if w}
+        )
         self._relation_table = str_ops.table(
             {composed(relation): i for i, relation in enumerate(relations, FIRST_RELATION)}
         )

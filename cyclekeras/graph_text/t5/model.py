@@ -52,8 +52,8 @@ class T5GraphText(GraphText):
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"pieces": dataclasses.asdict(self.pieces)}
 
-    def preprocessor_on(self, str_ops: StringOps) -> SubwordPreprocessor:
-        return SubwordPreprocessor(self.vocabulary, self.pieces, str_ops)
+    def preprocessor_on(self, str_ops: StringOps, vocabulary: Vocabulary) -> SubwordPreprocessor:
+        return SubwordPreprocessor(vocabulary, self.pieces, str_ops)
 
     def fork(self, graph: Features, training: bool = False) -> Fork:
         encoded = self.decoder.encode(graph)
