@@ -26,6 +26,7 @@ class Endpoint(NamedTuple):
         ranges: The values that an integer input may have.
         resources: Lookup tables that the function reads.
         contents: How many strings of each kind it holds from the training data.
+        notes: What the summary of an export should also say.
 
     >>> inputs = {"x": keras.KerasTensor((None, 2))}
     >>> double = ck.training.Endpoint(lambda x: {"y": 2 * x}, inputs)
@@ -40,6 +41,7 @@ class Endpoint(NamedTuple):
     ranges: Mapping[str, range] = {}
     resources: Sequence[Any] = ()
     contents: Mapping[str, int] = {}
+    notes: Sequence[str] = ()
 
 
 def batch_name(job: str) -> str:

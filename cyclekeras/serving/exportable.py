@@ -46,10 +46,10 @@ class Exportable:
             held = (f"{kind.replace('_', ' ')}: {n:,}" for kind, n in contents["holds"].items())
             print(f"Saved a SavedModel at {filepath}")
             print("Signatures:", ", ".join(contents["signatures"]))
-            print("Holds", "; ".join(held))
+            print(f"Holds {'; '.join(held)}", *contents["notes"], sep="\n")
 
     def export_contents(self, **options: Any) -> dict[str, Any]:
-        """The `signatures` of an export with these options, and counts of what it `holds`."""
+        """An export's `signatures`, counts of what it `holds`, and `notes`, for these options."""
         return _contents(self, self._checked_endpoints(options))
 
     def _checked_endpoints(self: keras.Model, options: Mapping[str, Any]) -> dict[str, Endpoint]:
@@ -68,4 +68,5 @@ def _contents(model: keras.Model, endpoints: Mapping[str, Endpoint]) -> dict[str
     holds = {"weights": model.count_params()}
     for endpoint in endpoints.values():
         holds |= endpoint.contents
-    return {"signatures": [*endpoints, *map(batch_name, endpoints)], "holds": holds}
+    notes = [note for endpoint in endpoints.values() for note in endpoint.notes]
+    return {"signatures": [*endpoints, *map(batch_name, endpoints)], "holds": holds, "notes": notes}

@@ -89,7 +89,7 @@ def test_export_says_what_it_holds_unless_told_not_to(tmp_path, capsys):
     model.export(tmp_path / "2")
     assert "Signatures: run, run_batch\nHolds weights: 6" in capsys.readouterr().out
     contents = json.loads(json.dumps(model.export_contents()))
-    assert contents == {"signatures": ["run", "run_batch"], "holds": {"weights": 6}}
+    assert contents == {"signatures": ["run", "run_batch"], "holds": {"weights": 6}, "notes": []}
 
 
 @pytest.mark.parametrize(

@@ -442,6 +442,7 @@ def test_an_export_holds_no_names(exported):
             assert form.encode() not in contents or form.lower() in spoken
     assert not any(secret.encode() in contents for secret in SECRETS)
     assert model.export_contents()["holds"]["names"] == 0
+    assert "include_names" in model.export_contents()["notes"][0]
     assert model.export_contents(include_names=True)["holds"]["names"] == len(vocabulary.entities)
 
 

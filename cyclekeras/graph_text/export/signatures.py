@@ -23,6 +23,10 @@ _GRAPHS = KerasTensor((None, None, 3), "string")
 _TEXTS = {"text": _STRINGS, "entities": KerasTensor((None, None), "string")}
 _NAMES, _TRIPLES = '["name", ...]', '[["subject", "relation", "object"], ...]'
 _PATTERNS = {_NAMES: json_rows.NAMES, _TRIPLES: json_rows.TRIPLES}
+_WITHOUT_NAMES = (
+    "Without the training data's names, this export treats every name as new, and extracts far "
+    "less well about known ones than the library. include_names adds them, in readable form."
+)
 
 
 def endpoints(model: Any, include_names: bool) -> dict[str, Endpoint]:
@@ -69,6 +73,7 @@ def endpoints(model: Any, include_names: bool) -> dict[str, Endpoint]:
             Endpoint(verbalize_json, {"triples": _STRINGS}, example=graph),
             resources=str_ops.tables,
             contents=count_strings(vocabulary, model.vocabulary),
+            notes=[] if include_names else [_WITHOUT_NAMES],
         ),
         "vary": Endpoint(
             verbalize,
