@@ -139,7 +139,9 @@ def _dispatch(name: str, arguments: list[str], flags: Flags) -> Any:
 
     run = Run(arguments[0])
     if name == "export":
-        return {"saved_model": str(export_next_version(run.load(), flags.out))}
+        model, options = run.load(), {"include_names": True} if flags.include_names else {}
+        path = export_next_version(model, flags.out, **options)
+        return {"saved_model": str(path), **model.export_contents(**options)}
     kind = run.settings.get("model", "nameless")
     action = getattr(_module(FAMILIES[kind].module), name, None) if kind in FAMILIES else None
     if action is None:

@@ -10,7 +10,8 @@ from cyclekeras.backend import Seed, Tensor, split_seed
 from cyclekeras.conditionals.cycle import x_cycle, y_cycle
 from cyclekeras.graph_text import token_ops
 from cyclekeras.graph_text.preprocessing.encoded_corpus import LENGTH_STEP
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, pointer
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.string_ops import trim
 from cyclekeras.training.schedule import value_at
 

@@ -23,7 +23,8 @@ from cyclekeras.graph_text.preprocessing.encoded_corpus import (
     draw_apart,
     pair_rows,
 )
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.vocabulary import Vocabulary
 from cyclekeras.graph_text.translator import RoundTrip, Translator
@@ -131,14 +132,14 @@ class GraphText(Model):
             if isinstance(layer, Network):
                 layer.build(shape)
 
-    def preprocessor_on(self, str_ops: StringOps) -> Preprocessor:
+    def preprocessor_on(self, str_ops: StringOps, vocabulary: Vocabulary) -> Preprocessor:
         """The conversions between this model's features and strings."""
-        return Preprocessor(self.vocabulary, str_ops)
+        return Preprocessor(vocabulary, str_ops)
 
     @functools.cached_property
     def preprocessor(self) -> Preprocessor:
         """Those conversions in NumPy."""
-        return self.preprocessor_on(StringOps())
+        return self.preprocessor_on(StringOps(), self.vocabulary)
 
     @property
     def term_names(self) -> Sequence[str]:
@@ -271,12 +272,9 @@ class GraphText(Model):
         def draw(texts: Any, graphs: Any, seed: int, aloud: bool = False) -> Any:
             preprocessor, corpora = self.preprocessor, []
             if self.supervision != "only":
-                corpora.append(
-                    (EncodedCorpus.of_texts(preprocessor, as_texts(texts), aloud), batch_size)
-                )
-                corpora.append(
-                    (EncodedCorpus.of_graphs(preprocessor, as_graphs(graphs), aloud), batch_size)
-                )
+                of_texts = EncodedCorpus.of_texts(preprocessor, as_texts(texts), aloud)
+                of_graphs = EncodedCorpus.of_graphs(preprocessor, as_graphs(graphs), aloud)
+                corpora += [(of_texts, batch_size), (of_graphs, batch_size)]
             if pairs:
                 corpus = EncodedCorpus.of_pairs(preprocessor, [*map(as_pair, pairs)])
                 corpora.append((corpus, pair_rows(corpus, batch_size) if corpora else batch_size))
@@ -314,9 +312,9 @@ class GraphText(Model):
     predict_on_batch = predict
 
     @override
-    def endpoints(self) -> dict[str, Endpoint]:
+    def endpoints(self, include_names: bool = False) -> dict[str, Endpoint]:
         from cyclekeras.graph_text.export.signatures import endpoints  # It needs TensorFlow.
 
-        return endpoints(self)
+        return endpoints(self, include_names)
 
     _as_batch = fitting.one_batch

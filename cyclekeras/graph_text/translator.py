@@ -15,7 +15,8 @@ from cyclekeras.graph_text.preprocessing.bucketing import (
     size_buckets,
     text_size,
 )
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, Names, Tagger
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import Names, Tagger
 from cyclekeras.graph_text.preprocessing.string_ops import pad_rows, pad_to, power_of_two, trim
 
 

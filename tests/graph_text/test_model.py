@@ -145,7 +145,7 @@ print(json.dumps([model.verbalize(json.loads(sys.argv[2]), 2), slots]))
 
 
 def test_saved_model_gives_the_librarys_strings(model, tmp_path, new_process):
-    model.export(tmp_path / "1")
+    model.export(tmp_path / "1", include_names=True)
     graphs = ODD_GRAPHS + [entry.graph for entry in HELD_OUT]
     texts = ODD_TEXTS + [entry.texts[0] for entry in HELD_OUT]
     request = {

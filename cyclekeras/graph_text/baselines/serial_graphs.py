@@ -6,7 +6,8 @@ import itertools
 import numpy as np
 
 from cyclekeras.graph_text.preprocessing.encoded_corpus import LENGTH_STEP
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor, pointer
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import compact, trim
 from cyclekeras.graph_text.preprocessing.vocabulary import (
     END,

@@ -30,7 +30,8 @@ from cyclekeras.graph_text.preprocessing.encoded_corpus import (
     EncodedCorpus,
     draw_apart,
 )
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor, pointer
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import trim
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.reading.text_encoder import TextEncoder

@@ -1,5 +1,6 @@
 """`StringOps` as TensorFlow ops, all of which a stock CPU server has."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -58,8 +59,17 @@ class TFStringOps(StringOps):
         return tf.where(condition, strings, others)
 
     def table(self, entries: Mapping[str, int]) -> Callable[[Strings], Array]:
-        contents = self.strings(list(entries)), tf.constant(list(entries.values()), tf.int32)
-        table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(*contents), 0)
+        return self._table(self.strings(list(entries)), entries)
+
+    def hashed_table(self, entries: Mapping[str, int]) -> Callable[[Strings], Array]:
+        """A `table` that holds only a 63-bit hash of each string."""
+        digest = functools.partial(tf.strings.to_hash_bucket_fast, num_buckets=2**63 - 1)
+        look_up = self._table(digest(self.strings(list(entries))), entries)
+        return lambda strings: look_up(digest(strings))
+
+    def _table(self, keys: Array, entries: Mapping[str, int]) -> Callable[[Array], Array]:
+        values = tf.constant(list(entries.values()), tf.int32)
+        table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), 0)
         self.tables.append(table)
         return table.lookup
 

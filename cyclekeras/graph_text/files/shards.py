@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cyclekeras.graph_text.corpus import Graph, Text, Triple
-from cyclekeras.graph_text.preprocessing.preprocessor import Features
+from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.string_ops import pad_to, power_of_two
 from cyclekeras.io.options import NO_OPTIONS, ReadOptions
 from cyclekeras.io.streams import DiskCache, Stream, is_pattern, shard_paths

@@ -7,7 +7,8 @@ import numpy as np
 
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text.corpus import Graph, Text
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, Names, Preprocessor
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import Names, Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import pad_rows, pad_to
 
 Item = TypeVar("Item")

@@ -18,7 +18,8 @@ from cyclekeras.graph_text.preprocessing.bucketing import (
     graph_size,
     text_size,
 )
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, Preprocessor
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import trim
 
 LENGTH_STEP = 4

@@ -1,18 +1,4 @@
-"""Turns strings into the integer features of the networks, and their output into strings.
-
-All features are int32 and padded with 0. A batch of texts has
-
-- `tokens` (texts, length): word ids, then `END`. A mention is the single token `pointer(entity)`.
-- `entity_words` (texts, entities, words): the word ids of each entity's name.
-- `words`, `tags` (texts, length), in training: the ids of all its words, and the tag of each.
-
-A batch of graphs has `entity_words` too, and
-
-- `subjects`, `relations`, `objects` (graphs, triples): entity numbers and relation ids.
-- `relation_words` (graphs, triples, words): the word ids of each relation's name.
-
-A generated text may also point at a relation: triple `n` is node `entities + n`.
-"""
+"""Turns strings into the integer features of the networks, and their output into strings."""
 
 import functools
 from collections.abc import Callable
@@ -37,9 +23,9 @@ from cyclekeras.graph_text.preprocessing.vocabulary import (
     UNKNOWN_RELATION,
     Vocabulary,
 )
+from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.io.text import composed
 
-type Features = dict[str, Array]
 type Tagger = Callable[[Array], Array]
 """Maps word ids (texts, length) to the tags of `preprocessing.gazetteer`."""
 
@@ -68,7 +54,8 @@ class Preprocessor:
         words, relations = vocabulary.words, vocabulary.relations
         self._words = self._written = str_ops.strings([""] * FIRST_WORD + list(words))
         self._relations = str_ops.strings([""] * FIRST_RELATION + list(relations))
-        self._word_table = str_ops.table({composed(w): i for i, w in enumerate(words, FIRST_WORD)})
+        ids = {composed(word): i for i, word in enumerate(words, FIRST_WORD) if word}
+        self.word_tables = [str_ops.table(ids)]
         self._relation_table = str_ops.table(
             {composed(relation): i for i, relation in enumerate(relations, FIRST_RELATION)}
         )
@@ -223,7 +210,7 @@ class Preprocessor:
         return self.str_ops.cast(self.str_ops.ops.where(words == "", 0, ids), "int32")
 
     def _word_ids(self, words: Strings) -> Array:
-        known = self._word_table(words)
+        known = sum(look_up(words) for look_up in self.word_tables)
         return self.str_ops.ops.where(known > 0, known, self._shape_ids(words))
 
     def _phrase_ids(self, phrases: Strings, index: Array) -> Array:

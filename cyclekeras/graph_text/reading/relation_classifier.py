@@ -11,7 +11,8 @@ from keras import ops
 from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register
 from cyclekeras.backend.noise import uniform_like
 from cyclekeras.graph_text.networks.base import MASKED, Network
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, pointer
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
 from cyclekeras.graph_text.reading.text_encoder import TextEncoder
 

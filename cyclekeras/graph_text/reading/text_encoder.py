@@ -8,7 +8,7 @@ from cyclekeras.backend import Tensor, register
 from cyclekeras.graph_text.networks.base import MASKED, Network
 from cyclekeras.graph_text.networks.lstm import add_recurrent_kernel, forget_bias, lstm_sweep
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
-from cyclekeras.graph_text.preprocessing.preprocessor import Features
+from cyclekeras.graph_text.preprocessing.features import Features
 
 
 @register
@@ -46,7 +46,7 @@ class BiLSTM(Network):
 
 @register
 class TextEncoder(Network):
-    """Stacked BiLSTMs over a batch of text features (see `preprocessing.preprocessor`).
+    """Stacked BiLSTMs over a batch of text features (see `Features`).
 
     Returns `tokens` (batch, length, width), `names` (batch, entities, width), from the entities'
     words alone, and `summary` (batch, width), the mean over the tokens.

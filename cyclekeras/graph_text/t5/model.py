@@ -13,7 +13,7 @@ from cyclekeras.backend import Seed, Tensor, register
 from cyclekeras.conditionals.cycle import Fork
 from cyclekeras.graph_text.cycles import Cycles
 from cyclekeras.graph_text.model import GraphText
-from cyclekeras.graph_text.preprocessing.preprocessor import Features
+from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps, compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_SHAPE, FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.t5.preprocessor import SubwordPreprocessor, linearise
@@ -104,8 +104,8 @@ class T5GraphText(GraphText):
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"pieces": dataclasses.asdict(self.pieces)}
 
-    def preprocessor_on(self, str_ops: StringOps) -> SubwordPreprocessor:
-        return SubwordPreprocessor(self.vocabulary, self.pieces, str_ops)
+    def preprocessor_on(self, str_ops: StringOps, vocabulary: Vocabulary) -> SubwordPreprocessor:
+        return SubwordPreprocessor(vocabulary, self.pieces, str_ops)
 
     def fork(self, graph: Features, training: bool = False) -> Fork:
         encoded = self.decoder.encode(graph)

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from cyclekeras.graph_text.preprocessing.linker import Mentions
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, Names, Preprocessor, pointer
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import Names, Preprocessor, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import (
     Array,
     StringOps,

@@ -9,7 +9,8 @@ from keras import ops
 from cyclekeras.backend import Seed, Tensor, as_seed, register
 from cyclekeras.decoding import IMPOSSIBLE, Hypotheses, search
 from cyclekeras.graph_text.networks.base import Network
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, pointer
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.string_ops import compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END
 from cyclekeras.graph_text.t5.preprocessor import ROLES

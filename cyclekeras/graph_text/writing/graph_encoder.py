@@ -7,7 +7,7 @@ from keras import ops
 from cyclekeras.backend import Tensor, register
 from cyclekeras.graph_text.networks.base import HEADS, MASKED, Network, attend, split_heads
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
-from cyclekeras.graph_text.preprocessing.preprocessor import Features
+from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.vocabulary import UNKNOWN_RELATION
 
 
@@ -48,7 +48,7 @@ class GraphAttention(Network):
 
 @register
 class GraphEncoder(Network):
-    """Encodes a batch of graph features (see `preprocessing.preprocessor`).
+    """Encodes a batch of graph features (see `Features`).
 
     It is the graph attention of Guo et al. (section 9 of the supplement).
     The nodes are the entities, then each triple's relation, then each one's inverse, and last a

@@ -14,7 +14,8 @@ from cyclekeras.graph_text.networks.lstm import (
     lstm_sweep,
 )
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
-from cyclekeras.graph_text.preprocessing.preprocessor import Features, pointer
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_WORD
 from cyclekeras.graph_text.writing.coverage import insist_on
 

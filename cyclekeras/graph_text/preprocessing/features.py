@@ -1,0 +1,41 @@
+"""The tensors that the networks take and give."""
+
+from collections.abc import Callable
+from typing import TypedDict, cast
+
+from cyclekeras.graph_text.preprocessing.string_ops import Array
+
+
+class Features(TypedDict, total=False):
+    """A batch of texts, of graphs, or of pairs, which has both's keys. All int32, padded with 0.
+
+    Attributes:
+        entity_words: (rows, entities, words): the word ids of each entity's name.
+        tokens: (texts, length): word ids, then `END`. A mention is the one token `pointer(entity)`.
+            A generated text may also point at a relation: triple `n` is node `entities + n`.
+        words, tags: (texts, length), in training: the ids of all the words, and the tag of each.
+        subjects, relations, objects: (graphs, triples): entity numbers and relation ids.
+        relation_words: (graphs, triples, words): the word ids of each relation's name.
+        entity_subwords, subwords, source, roles: T5's; see `t5.preprocessor`.
+        noisy, language: UMT's corrupted tokens, and which language they are in.
+    """
+
+    entity_words: Array
+    tokens: Array
+    words: Array
+    tags: Array
+    subjects: Array
+    relations: Array
+    objects: Array
+    relation_words: Array
+    entity_subwords: Array
+    subwords: Array
+    source: Array
+    roles: Array
+    noisy: Array
+    language: Array
+
+
+def map_features(function: Callable[[Array], Array], features: Features) -> Features:
+    """The same keys, with the function applied to each tensor."""
+    return cast(Features, {name: function(values) for name, values in features.items()})
