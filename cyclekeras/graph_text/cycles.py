@@ -68,7 +68,7 @@ class Cycles:
     ) -> dict[str, Tensor]:
         """`x_cycle` and `kl`, for writing each text from its graph."""
         name_seed, target_seed, z_seed = split_seed(seed, 3)
-        names = {"entity_words": self._hide(text["entity_words"], training, name_seed)}
+        names: Features = {"entity_words": self._hide(text["entity_words"], training, name_seed)}
         tokens, graph = self._decoder_targets(text, graph | names, target_seed, training)
         posterior = None
         if self.model.posterior is not None and self.model.text_encoder is not None:
@@ -103,7 +103,7 @@ class Cycles:
         """Graph to text to graph. The text is discrete, so only the readers learn."""
         name_seed, cycle_seed = split_seed(seed)
         share = value_at(self.model.rule_based_share, self.model.progress) if training else 0.0
-        text = {"entity_words": self._hide(graph["entity_words"], training, name_seed)}
+        text: Features = {"entity_words": self._hide(graph["entity_words"], training, name_seed)}
 
         def realise(texts: Any, seed: Seed) -> Features:
             tokens = self._as_words(texts.mode())

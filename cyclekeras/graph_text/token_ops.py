@@ -3,8 +3,8 @@
 from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed, tfd
-from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, FURTHER, OUTSIDE
 from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, FURTHER, OUTSIDE
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.string_ops import compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END, UNKNOWN_RELATION

@@ -15,7 +15,7 @@ from cyclekeras.graph_text.preprocessing.bucketing import (
     size_buckets,
     text_size,
 )
-from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.preprocessor import Names, Tagger
 from cyclekeras.graph_text.preprocessing.string_ops import pad_rows, pad_to, power_of_two, trim
 
@@ -106,7 +106,7 @@ class Translator:
         return results
 
     def _tags(self, ids: np.ndarray) -> np.ndarray:
-        tags = ops.convert_to_numpy(self._tagger(_round_up({"ids": ids})["ids"]))
+        tags = ops.convert_to_numpy(self._tagger(_round_up({"words": ids})["words"]))
         return tags[: ids.shape[0], : ids.shape[1]]
 
     def _candidates(
@@ -134,10 +134,7 @@ def _round_up(features: Features) -> Features:
     """JAX compiles for every shape, so there sizes go up to powers of two."""
     if keras.backend.backend() != "jax":
         return features
-    return {
-        name: pad_to(values, [max(8, power_of_two(size)) for size in values.shape])
-        for name, values in features.items()
-    }
+    return map_features(lambda x: pad_to(x, [max(8, power_of_two(n)) for n in x.shape]), features)
 
 
 def _renumbered(nodes: Names, features: Features, padded: Features) -> Names:

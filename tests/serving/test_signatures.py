@@ -450,7 +450,9 @@ def test_words_of_names_are_exported_only_as_hashes_and_long_numbers_not_at_all(
     vocabulary = exported("graph-text").model.vocabulary
     words = [w.replace("Zwicknagl", "Other").replace("756", "111") for w in vocabulary.words]
     other = dataclasses.replace(vocabulary, words=words, entities=["Someone_Else"])
-    (readable, hashed), (others, _) = (hide_name_words(without_names(v)) for v in (vocabulary, other))
+    (readable, hashed), (others, _) = (
+        hide_name_words(without_names(v)) for v in (vocabulary, other)
+    )
     assert words != vocabulary.words and readable == others
     assert " Zwicknagl" in hashed and not any("756" in word for word in hashed)
 

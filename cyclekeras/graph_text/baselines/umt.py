@@ -121,7 +121,9 @@ class UMT(Model):
         shapes = self.preprocessor.word_shapes
         names = forget_names(names, shapes, _NAME_DROPOUT * training, seed)
         unspoken = tokens >= self.decoder.words
-        target = {"tokens": ops.where(unspoken, ops.take(shapes, ops.maximum(tokens, 0)), tokens)}
+        target: Features = {
+            "tokens": ops.where(unspoken, ops.take(shapes, ops.maximum(tokens, 0)), tokens)
+        }
         length = ops.mean(ops.sum(ops.cast(tokens != 0, "float32"), axis=1))
 
         def nll(source: Tensor) -> Tensor:
@@ -157,7 +159,7 @@ class UMT(Model):
         graphs: Sequence[Any],
         batch_size: int = BATCH_SIZE,
         seed: int = 0,
-    ) -> Iterator[dict[str, np.ndarray]]:
+    ) -> Iterator[Features]:
         """Endless batches, of texts and of serialised graphs by turns."""
         corpora = (
             EncodedCorpus.of_texts(self.preprocessor, as_texts(texts)),
@@ -227,5 +229,5 @@ class UMT(Model):
         return self.distribution(source, language).search(BEAMS).tokens[:, 0]
 
     def _translated(self, source: Features, language: float) -> np.ndarray:
-        source = {name: source[name] for name in ("tokens", "entity_words")}
+        source = {"tokens": source["tokens"], "entity_words": source["entity_words"]}
         return ops.convert_to_numpy(self.traced("_translate")(source, np.float32(language)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cyclekeras.graph_text.corpus import Graph, Text, Triple
-from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.string_ops import pad_to, power_of_two
 from cyclekeras.io.options import NO_OPTIONS, ReadOptions
 from cyclekeras.io.streams import DiskCache, Stream, is_pattern, shard_paths
@@ -101,7 +101,7 @@ def corpus_stream(
 
     def padded(*windows: list[Any], seed: int) -> Iterator[tuple[Features, ...]]:
         for batch in batches_of(*windows, seed=seed):
-            yield tuple({name: _rounded_up(x) for name, x in side.items()} for side in batch)
+            yield tuple(map_features(_rounded_up, side) for side in batch)
 
     caches = [side if isinstance(side, DiskCache) else CorpusCache(side) for side in sides]
     return Stream(caches, batch_size, padded if few_shapes else batches_of, seed)

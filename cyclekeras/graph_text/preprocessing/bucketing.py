@@ -77,10 +77,10 @@ def encode_all[Item](
     """The features of any number of items, in the order of their `size_buckets`."""
     if not items:
         raise InputError("the collection is empty")
-    parts = [
+    parts: list[Any] = [
         encode(preprocessor, [items[i] for i in chunk])[0] for chunk in size_buckets(items, size)
     ]
-    features = {}
+    features: Any = {}
     for name in parts[0]:
         shape = np.max([part[name].shape[1:] for part in parts], axis=0)
         features[name] = np.concatenate([pad_to(p[name], (len(p[name]), *shape)) for p in parts])

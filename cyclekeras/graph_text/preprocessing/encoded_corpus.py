@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from cyclekeras.graph_text.preprocessing.bucketing import (
     graph_size,
     text_size,
 )
-from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import trim
 
@@ -71,11 +71,11 @@ class EncodedCorpus:
 
     def rows(self, index: Any) -> Self:
         """A selection of rows."""
-        return type(self)({name: values[index] for name, values in self.features.items()})
+        return type(self)(map_features(lambda values: values[index], self.features))
 
     def trimmed(self) -> Self:
         """Without the padding that no row needs."""
-        features = dict(self.features)
+        features: Any = dict(self.features)
         for first, *others in _SAME_SECOND_AXIS:
             if first in features:
                 rows = features[first]
@@ -98,7 +98,7 @@ class EncodedCorpus:
             for index in rng.permutation(window):
                 yield (self.rows(index).trimmed() if tight else self.rows(index)).features
 
-    def _sorted_by(self, name: str) -> Self:
+    def _sorted_by(self, name: Literal["tokens", "relations"]) -> Self:
         entities = (self.features["entity_words"][:, :, 0] != 0).sum(axis=1)
         return self.rows(np.lexsort(((self.features[name] != 0).sum(axis=1), entities)))
 

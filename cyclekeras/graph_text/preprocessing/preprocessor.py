@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, FURTHER, OUTSIDE, UNSURE, Gazetteer
 from cyclekeras.graph_text.preprocessing.linker import Mentions, link
 from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps, Strings, compact, trim
@@ -23,7 +24,6 @@ from cyclekeras.graph_text.preprocessing.vocabulary import (
     UNKNOWN_RELATION,
     Vocabulary,
 )
-from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.io.text import composed
 
 type Tagger = Callable[[Array], Array]
@@ -79,7 +79,7 @@ class Preprocessor:
         names, slots = self._entities_of(text, ids, entities, tag)
         mentions = link(str_ops, text, names, slots)
         tokens = ops.where(mentions.starts, pointer(mentions.entity), ids)
-        features = {
+        features: Features = {
             "tokens": trim(ops, compact(ops, tokens, mentions.starts | (mentions.entity < 0))),
             "entity_words": self._phrase_ids(spell_entities(str_ops, names), slots),
         }
@@ -119,7 +119,7 @@ class Preprocessor:
             ops.take(self._relation_table(names), relation), UNKNOWN_RELATION
         )
         as_entities, as_relations = spell_entities(str_ops, names), spell_relations(str_ops, names)
-        features = {
+        features: Features = {
             "entity_words": self._phrase_ids(as_entities, slots),
             "subjects": ops.where(real, slot_of(index[:, :, 0]), 0),
             "relations": ops.where(real, relation_ids, 0),
@@ -220,4 +220,4 @@ class Preprocessor:
         return trim(ops, ops.take(ids, index, axis=0))
 
     def _as_int32(self, features: Features) -> Features:
-        return {name: self.str_ops.cast(values, "int32") for name, values in features.items()}
+        return map_features(lambda values: self.str_ops.cast(values, "int32"), features)

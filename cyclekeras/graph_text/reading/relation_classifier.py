@@ -11,7 +11,7 @@ from keras import ops
 from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register
 from cyclekeras.backend.noise import uniform_like
 from cyclekeras.graph_text.networks.base import MASKED, Network
-from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
 from cyclekeras.graph_text.reading.text_encoder import TextEncoder
@@ -74,12 +74,12 @@ class GraphDistribution(NamedTuple):
         logits = ops.where(logits >= bar[..., None], logits, MASKED)
         limit = entities * entities if limit is None else limit
         best, place = ops.top_k(ops.reshape(logits, (batch, -1)), limit)
-        parts = {
+        parts: Features = {
             "subjects": place // (entities * relations),
             "relations": place % relations + FIRST_RELATION,
             "objects": place // relations % entities,
         }
-        return {name: ops.where(best > MASKED, part, 0) for name, part in parts.items()}
+        return map_features(lambda part: ops.where(best > MASKED, part, 0), parts)
 
 
 @register

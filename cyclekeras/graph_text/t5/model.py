@@ -13,7 +13,7 @@ from cyclekeras.backend import Seed, Tensor, register
 from cyclekeras.conditionals.cycle import Fork
 from cyclekeras.graph_text.cycles import Cycles
 from cyclekeras.graph_text.model import GraphText
-from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps, compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_SHAPE, FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.t5.preprocessor import SubwordPreprocessor, linearise
@@ -34,7 +34,7 @@ class T5Cycles(Cycles):
             relations = ops.take(
                 self.model.preprocessor.relation_subwords(), graph["relations"], axis=0
             )
-            graph |= {k: self._tight(row) for k, row in linearise(ops, graph, relations).items()}
+            graph |= map_features(self._tight, linearise(ops, graph, relations))
         return text["subwords"], graph
 
     def _as_words(self, tokens: Tensor) -> Tensor:

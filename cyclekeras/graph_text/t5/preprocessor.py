@@ -1,4 +1,4 @@
-"""Adds what T5 reads and writes to the features of `preprocessing.preprocessor`.
+"""Adds what T5 reads and writes to the `Features`.
 
 - `entity_subwords` (rows, entities, subwords): the subword tokens of each entity's name.
 - `source`, `roles` (graphs, length): the triples in a row, and what each token belongs to.
@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.linker import Mentions
-from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.preprocessor import Names, Preprocessor, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import (
     Array,
@@ -60,7 +60,8 @@ def linearise(ops: Any, graph: Features, relation_subwords: Array) -> Features:
         name: ops.reshape(ops.where(stated, ops.concatenate(x, -1), 0), (ops.shape(names)[0], -1))
         for name, x in columns.items()
     }
-    return {name: compact(ops, row, rows["source"] != 0) for name, row in rows.items()}
+    source, roles = (compact(ops, row, rows["source"] != 0) for row in rows.values())
+    return {"source": source, "roles": roles}
 
 
 class SubwordPreprocessor(Preprocessor):
@@ -80,7 +81,7 @@ class SubwordPreprocessor(Preprocessor):
         subwords = self._name_subwords(*nodes)
         features["entity_subwords"] = trim(ops, subwords[:, :entities])
         row = linearise(ops, features, trim(ops, subwords[:, entities:]))
-        return self._as_int32(features | {name: trim(ops, x) for name, x in row.items()}), nodes
+        return self._as_int32(features | map_features(lambda x: trim(ops, x), row)), nodes
 
     def relation_subwords(self) -> Array:
         """The subword tokens of each known relation's name, by relation id."""

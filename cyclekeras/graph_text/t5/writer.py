@@ -21,6 +21,13 @@ from cyclekeras.graph_text.writing.coverage import insist_on
 _COUNTED = 4
 
 
+class T5Encoding(Features):
+    """Graphs with T5's `states`, and `nodes`: the entities, and last the whole graph."""
+
+    states: Tensor
+    nodes: Tensor
+
+
 @register
 class T5Writer(Network):
     """p(text | graph, z) = prod_t p(token_t | earlier tokens, graph, z), by T5.
@@ -73,8 +80,7 @@ class T5Writer(Network):
         self.node_keys = self.linear(width, 2 * width)
         self.mention_scores = self.linear(width, 4)
 
-    def encode(self, graph: Features) -> Features:
-        """`graph`, with T5's `states`, and `nodes`: the entities, and last the whole graph."""
+    def encode(self, graph: Features) -> T5Encoding:
         real, roles = graph["source"] != 0, graph["roles"]
         vectors = self.t5.embed(graph["source"])
         vectors += self.unit * ops.take(self.roles, roles % ROLES, axis=0)
@@ -83,9 +89,9 @@ class T5Writer(Network):
         names = (roles[:, None] // ROLES == number[:, None]) & (roles[:, None] % 2 == 1)
         groups = ops.concatenate([names, real[:, None]], axis=1)
         nodes = self.node_norm(self.mean_over(groups, self.floats(states)))
-        return graph | {"states": states, "nodes": nodes}
+        return {**graph, "states": states, "nodes": nodes}
 
-    def distribution(self, encoded: Features, z: Tensor | None = None) -> "T5TextDistribution":
+    def distribution(self, encoded: T5Encoding, z: Tensor | None = None) -> "T5TextDistribution":
         """The distribution of texts."""
         return T5TextDistribution(self, encoded, z)
 
@@ -100,7 +106,7 @@ class T5TextDistribution:
     length_penalty = 0.0
     """Ranked by their mean log-probability a token, T5's texts run too long."""
 
-    def __init__(self, writer: T5Writer, encoded: Features, z: Tensor | None) -> None:
+    def __init__(self, writer: T5Writer, encoded: T5Encoding, z: Tensor | None) -> None:
         self._net = net = writer
         source, names = encoded["source"], encoded["entity_subwords"]
         self._decoder = net.t5.decoder(encoded["states"], source != 0)

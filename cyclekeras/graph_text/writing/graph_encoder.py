@@ -1,6 +1,6 @@
 """Attention over a graph whose relations are nodes too."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from keras import ops
 
@@ -9,6 +9,23 @@ from cyclekeras.graph_text.networks.base import HEADS, MASKED, Network, attend, 
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
 from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.vocabulary import UNKNOWN_RELATION
+
+
+class GraphEncoding(TypedDict):
+    """What a `TextDecoder` reads.
+
+    Attributes:
+        nodes: (batch, nodes, width).
+        real: Which of them are no padding.
+        due: (batch, copyable): the entities and the unknown relations, which a text has to name.
+            The copyable nodes are the entities and the relations.
+        targets: (batch, nodes): the entity that each node is, or points to; else -1.
+    """
+
+    nodes: Tensor
+    real: Tensor
+    due: Tensor
+    targets: Tensor
 
 
 @register
@@ -48,19 +65,12 @@ class GraphAttention(Network):
 
 @register
 class GraphEncoder(Network):
-    """Encodes a batch of graph features (see `Features`).
+    """Maps the `Features` of graphs to a `GraphEncoding`.
 
     It is the graph attention of Guo et al. (section 9 of the supplement).
     The nodes are the entities, then each triple's relation, then each one's inverse, and last a
     root joined to the entities. Entities are known by their words alone. A relation is its words
     plus a vector of its own that starts at zero, so a new relation looks like a rare one.
-
-    Returns what `TextDecoder` reads:
-
-    - `nodes` (batch, nodes, width), and which of them are `real`.
-    - `due` (batch, copyable): the entities and the unknown relations, which a text has to name.
-      The copyable nodes are the entities and the relations.
-    - `targets` (batch, nodes): the entity that each node is, or points to; else -1.
 
     Example:
         >>> graph = {"entity_words": [[[12], [13]]], "relation_words": [[[11]]]}
@@ -97,7 +107,7 @@ class GraphEncoder(Network):
             self._attention(width, heads, expansion, dtype=self.dtype_policy) for _ in range(depth)
         ]
 
-    def call(self, graph: Features) -> dict[str, Tensor]:
+    def call(self, graph: Features) -> GraphEncoding:
         entities = self.embedding.names(graph["entity_words"])
         entity, forward, inverse, root, novelty = ops.unstack(self.floats(self.kinds), 5)
         novel = graph["relations"] == UNKNOWN_RELATION

@@ -18,6 +18,7 @@ from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_WORD
 from cyclekeras.graph_text.writing.coverage import insist_on
+from cyclekeras.graph_text.writing.graph_encoder import GraphEncoding
 
 _COUNTED = 4
 
@@ -78,7 +79,7 @@ class TextDecoder(Network):
     def output_shape(self) -> Shape:
         return None, None, self.words
 
-    def call(self, encoded: dict[str, Tensor], z: Tensor | None = None) -> "TextDistribution":
+    def call(self, encoded: GraphEncoding, z: Tensor | None = None) -> "TextDistribution":
         return TextDistribution(self, encoded, z)
 
 
@@ -87,7 +88,7 @@ class TextDistribution:
 
     length_penalty = 1.0
 
-    def __init__(self, decoder: TextDecoder, encoded: dict[str, Tensor], z: Tensor | None) -> None:
+    def __init__(self, decoder: TextDecoder, encoded: GraphEncoding, z: Tensor | None) -> None:
         self._net = net = decoder
         nodes, self._due = encoded["nodes"], encoded["due"]
         self._count = count = ops.shape(self._due)[1]
