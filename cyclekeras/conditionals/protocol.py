@@ -16,10 +16,9 @@ class Density(Protocol):
     def log_prob(self, value: Any, /) -> Tensor: ...
 
 
-class ConditionalLayer(Protocol):
-    """A layer that maps a batch to a distribution, whatever further options it takes."""
-
-    def call(self, given: Any, /) -> Density: ...
+def conditional[Method: Callable[..., Density]](method: Method) -> Method:
+    """Marks the method that makes a layer a conditional, so that mypy checks what it returns."""
+    return method
 
 
 @runtime_checkable

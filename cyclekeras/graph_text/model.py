@@ -10,7 +10,6 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register, tfd
 from cyclekeras.conditionals.cycle import Fork
-from cyclekeras.conditionals.protocol import ConditionalLayer
 from cyclekeras.graph_text import fitting
 from cyclekeras.graph_text.corpus import Text, Triple, as_pair
 from cyclekeras.graph_text.cycles import Cycles
@@ -81,15 +80,15 @@ class GraphText(Model):
         self,
         vocabulary: Vocabulary | Mapping[str, Any],
         graph_encoder: keras.Layer | None,
-        decoder: ConditionalLayer,
-        classifier: ConditionalLayer,
+        decoder: keras.Layer,
+        classifier: keras.Layer,
         text_encoder: keras.Layer | None = None,
         posterior: keras.Layer | None = None,
         prior: keras.Layer | None = None,
         kl_weight: float | Schedule = 0.02,
         rule_based_share: float | Schedule = _RULE_BASED_SHARE,
         name_dropout: float = 0.25,
-        tagger: ConditionalLayer | None = None,
+        tagger: keras.Layer | None = None,
         supervision: Literal["none", "some", "only"] = "none",
         least_probability: float = 0.5,
         **kwargs: Any,
@@ -101,15 +100,15 @@ class GraphText(Model):
             Vocabulary(**vocabulary) if isinstance(vocabulary, Mapping) else vocabulary
         )
         self.graph_encoder = graph_encoder
-        self.decoder: keras.Layer = decoder
-        self.classifier: keras.Layer = classifier
+        self.decoder = decoder
+        self.classifier = classifier
         self.text_encoder = text_encoder
         self.posterior = posterior
         self.prior = prior
         self.kl_weight = kl_weight
         self.rule_based_share = rule_based_share
         self.name_dropout = name_dropout
-        self.tagger: keras.Layer | None = tagger
+        self.tagger = tagger
         self.supervision = supervision
         self.least_probability = least_probability
         self.build(None)

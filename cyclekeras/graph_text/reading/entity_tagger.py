@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from keras import ops
 
 from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register, tfd
+from cyclekeras.conditionals.protocol import conditional
 from cyclekeras.graph_text.networks.base import Network
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
 from cyclekeras.graph_text.preprocessing.gazetteer import TAGS
@@ -53,6 +54,7 @@ class EntityTagger(Network):
     def output_shape(self) -> Shape:
         return None, None, TAGS
 
+    @conditional
     def call(self, ids: Tensor, training: bool | None = None) -> TagDistribution:
         vectors = self.embedding(ids)
         states = vectors + self.reader(vectors, ids != 0, training=training)

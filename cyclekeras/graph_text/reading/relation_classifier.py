@@ -10,6 +10,7 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register
 from cyclekeras.backend.noise import uniform_like
+from cyclekeras.conditionals.protocol import conditional
 from cyclekeras.graph_text.networks.base import MASKED, Network
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
@@ -121,6 +122,7 @@ class RelationClassifier(Network):
     def output_shape(self) -> Shape:
         return None, None, None, len(self.relation_weights)
 
+    @conditional
     def call(self, text: Features, training: bool | None = None) -> GraphDistribution:
         read = self.encoder(text, training=training)
         number = ops.arange(ops.shape(text["entity_words"])[1])

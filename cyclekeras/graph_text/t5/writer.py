@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, as_seed, register
+from cyclekeras.conditionals.protocol import conditional
 from cyclekeras.decoding import IMPOSSIBLE, Hypotheses, search
 from cyclekeras.graph_text.networks.base import Network
 from cyclekeras.graph_text.preprocessing.features import Features
@@ -91,6 +92,7 @@ class T5Writer(Network):
         nodes = self.node_norm(self.mean_over(groups, self.floats(states)))
         return {**graph, "states": states, "nodes": nodes}
 
+    @conditional
     def distribution(self, encoded: T5Encoding, z: Tensor | None = None) -> "T5TextDistribution":
         """The distribution of texts."""
         return T5TextDistribution(self, encoded, z)

@@ -5,6 +5,7 @@ from typing import Any
 from keras import ops
 
 from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register
+from cyclekeras.conditionals.protocol import conditional
 from cyclekeras.decoding import IMPOSSIBLE, Hypotheses, search
 from cyclekeras.graph_text.networks.base import HEADS, MASKED, Network, attend, split_heads
 from cyclekeras.graph_text.networks.lstm import (
@@ -79,6 +80,7 @@ class TextDecoder(Network):
     def output_shape(self) -> Shape:
         return None, None, self.words
 
+    @conditional
     def call(self, encoded: GraphEncoding, z: Tensor | None = None) -> "TextDistribution":
         return TextDistribution(self, encoded, z)
 
