@@ -15,7 +15,7 @@ from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabular
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor, pointer
 from cyclekeras.graph_text.preprocessing.string_ops import pad_to
 from cyclekeras.graph_text.preprocessing.vocabulary import END
-from cyclekeras.graph_text.reading.relation_classifier import Triples
+from cyclekeras.graph_text.reading.relation_classifier import GraphDistribution
 
 pytestmark = pytest.mark.core
 RNG = np.random.default_rng(0)
@@ -60,7 +60,7 @@ def test_lstm_gradient_matches_autodiff(reverse):
 
 def triples(logits):
     pairs = ~np.eye(3, dtype=bool)[None]
-    return Triples(*map(ops.convert_to_tensor, (logits, pairs, np.ones(2, "float32"))))
+    return GraphDistribution(*map(ops.convert_to_tensor, (logits, pairs, np.ones(2, "float32"))))
 
 
 def test_triples_score_as_independent_answers():

@@ -62,7 +62,7 @@ def test_a_doubtful_table_is_refused_with_its_place(tmp_path, text, expected):
 @given(TABLES, st.sampled_from(["csv", "tsv"]))
 def test_a_written_table_reads_back_exactly(tmp_path_factory, values, suffix):
     path = tmp_path_factory.getbasetemp() / f"written.{suffix}"
-    write_array(path, values, ["=sum", "größe, cm"])
+    write_array(path, values, ["=sum", "größe, cm"], overwrite=True)
     assert path.read_text("utf-8").startswith("'=sum")
     table = read_array(path)
     assert (table.columns, table.values.tolist()) == (["=sum", "größe, cm"], values.tolist())

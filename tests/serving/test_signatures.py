@@ -135,7 +135,7 @@ def cycle(model, y):
     model.build(x.shape)
     cases = [Case(name, {"x": x}, {"y": model.infer(x)}) for name in ("infer", "infer_batch")]
     cases += by_row("y", y, model.sample)
-    if isinstance(model, ck.models.CycleCVAE):
+    if model.encoder is not None:
         z = model.encode(x)
         cases += [
             Case("encode", {"x": x}, {"z": z}),
@@ -483,14 +483,11 @@ def test_an_export_holds_no_path_of_this_machine(exported, name):
 
 
 def test_a_start_that_is_missing_is_asked_for_before_export(tmp_path):
-    def require_start():
-        raise ValueError("no start")
-
     model = LatentPreset(encoder_hidden=(4,), decoder_hidden=(4,), flow_steps=0).build("vae", TABLE)
-    model.build(TABLE.values.shape)
-    model.require_start = require_start
-    with pytest.raises(ValueError, match="no start"):
+    model.progress.assign(0.5)  # as in a checkpoint
+    with pytest.raises(ValueError, match="fit_mixture"):
         model.export(tmp_path / "1")
+    assert not (tmp_path / "1").exists()
 
 
 def test_the_page_has_a_request_for_every_signature(exported):

@@ -28,8 +28,8 @@ def toy_corpus(size: int, seed: int = 0) -> list[Entry]:
 
     Example:
         >>> (entry,) = ck.data.toy_corpus(1, seed=1)
-        >>> entry.graph
-        (('MS_Filor', 'cargo', 'copper'), ('MS_Filor', 'builtIn', 'Port_Kano'))
+        >>> [tuple(triple) for triple in entry.graph]
+        [('MS_Filor', 'cargo', 'copper'), ('MS_Filor', 'builtIn', 'Port_Kano')]
         >>> entry.texts[0].text
         'MS Filor has a cargo of copper and was built in Port Kano.'
     """
