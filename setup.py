@@ -8,7 +8,7 @@ NOT_APPLE_SILICON = "platform_system != 'Darwin' or platform_machine != 'arm64'"
 
 setup(
     name="cyclekeras",
-    version="0.2.1",
+    version="0.3.0",
     description="Keras models made of two conditionals in a cycle: CycleCVAE and CyGen",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -3,7 +3,7 @@
 import sys
 from pathlib import PurePath
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 
 # The script's path, or the module's name after `python -m`.
 _program = PurePath(next(iter(sys.orig_argv[-len(sys.argv) :]), ""))

@@ -13,6 +13,7 @@ import numpy as np
 import cyclekeras as ck
 from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
 from cyclekeras.graph_text.preprocessing.encoded_corpus import EncodedCorpus
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from timing import clocks
 
 TEXTS = (300, 3000)
@@ -51,7 +52,8 @@ def cases(folder: Path) -> clocks.Cases:
         return partial(ck.data.read_graphs, folder / "graphs.nt")
 
     def write_table(size: int) -> clocks.Work:
-        return partial(ck.data.write_array, folder / "t.csv", numbers[0, :size], list("abcdefghij"))
+        table = numbers[0, :size], list("abcdefghij")
+        return partial(ck.data.write_array, folder / "t.csv", *table, overwrite=True)
 
     def read_table(size: int) -> clocks.Work:
         write_table(size)()
@@ -61,7 +63,7 @@ def cases(folder: Path) -> clocks.Cases:
         return partial(build_vocabulary, corpus()[0][:size], corpus()[1][:size])
 
     def link(size: int) -> clocks.Work:
-        preprocessor = ck.data.preprocessor.Preprocessor(vocabulary(size)())
+        preprocessor = Preprocessor(vocabulary(size)())
         return partial(EncodedCorpus.of_texts, preprocessor, corpus()[0][:size])
 
     def overlap(score: Callable[..., float], size: int) -> clocks.Work:
@@ -90,7 +92,7 @@ def cases(folder: Path) -> clocks.Cases:
     yield "write_table", each("rows of 10", ROWS, write_table)
     yield "vocabulary", each("texts and graphs", TEXTS, vocabulary)
     yield "link", each("texts", TEXTS, link)
-    for name in "challenge_bleu", "chrf_plus_plus", "meteor", "rouge_l", "cider":
+    for name in "bleu", "chrf_plus_plus", "meteor", "rouge_l", "cider":
         yield name, each("texts", (200, 2000), overlap, getattr(ck.metrics, name))
     for score in ck.metrics.nearest_neighbour_accuracy, ck.metrics.frechet_distance:
         yield score.__name__, each("rows of 10", (500, 5000), two_samples, score)

@@ -41,13 +41,13 @@ def test_a_kept_model_opens_whole_and_answers_as_it_did(archive, tmp_path):
 
 
 @pytest.mark.parametrize("archive", sorted(HERE.glob("unfinished/*.zip")), ids=lambda p: p.stem)
-def test_an_unfinished_run_of_the_first_release_resumes(archive, tmp_path, monkeypatch, cli):
+def test_an_unfinished_run_of_an_earlier_release_resumes(archive, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(unpacked(archive, tmp_path))
-    (first_row,) = Run("run").history
+    before = Run("run").history
     cli(*Path("command.txt").read_text().split())
     history = Run("run").history
-    assert history[0] == first_row
-    assert all(row["step"] > first_row["step"] for row in history[1:])
+    assert before and history[: len(before)] == before
+    assert all(row["step"] > before[-1]["step"] for row in history[len(before) :])
     assert (history[-1]["step"], history[-1]["progress"]) == (20, pytest.approx(1))
 
 
