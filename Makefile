@@ -10,6 +10,8 @@ test test-slow test-jax: export TF_NUM_INTRAOP_THREADS = 1
 
 # Like pip, trust the system's certificates and look in the user's folder of wheels.
 export UV_SYSTEM_CERTS = 1
+# uv compiles no bytecode, and without it each process spends seconds on TensorFlow's source.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL = $(UV) pip install -q $(addprefix --find-links ,$(PIP_FIND_LINKS))
 
 .PHONY: demo test test-slow test-jax lint api dist try-gpu-image

@@ -135,7 +135,9 @@ class Model(Configurable, Exportable, keras.Model):
         if not isinstance(data, tuple) or len(data) > 3:
             return data, None
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
-        return x if y is None or (isinstance(y, dict) and _NO_Y in y) else (x, y), sample_weight
+        if isinstance(y, dict) and _NO_Y in y:
+            return x, y[_NO_Y]
+        return x if y is None else (x, y), sample_weight
 
     @property
     def warm_up(self) -> float:
