@@ -55,5 +55,6 @@ def rate_at(rate: float | Schedule, progress: Tensor) -> Tensor:
     """As `value_at`, but a progress from 1 to 2 goes through the schedule's decay again."""
     if not isinstance(rate, Schedule):
         return rate
+    progress = ops.convert_to_tensor(progress)
     again = rate.decay_start + (progress - 1) * (1 - rate.decay_start)
     return rate(ops.where(progress > 1, again, progress))

@@ -108,7 +108,7 @@ def _average(optimizer: Any, variables: Sequence[keras.Variable], step: Tensor) 
     for variable, average in zip(variables, moving_averages(optimizer), strict=True):
         average.assign(average + share * (variable - average))
         if every := optimizer.ema_overwrite_frequency:
-            variable.assign(ops.where((step + 1) % every == 0, average, variable))
+            variable.assign(ops.where((step + 1) % every == 0, average.value, variable.value))
 
 
 def _report(model: Any, terms: Terms, rows: Tensor) -> Terms:

@@ -170,8 +170,8 @@ def test_the_papers_networks_fit_their_images(shape):
 
 def test_the_mixture_follows_the_sample_weights_of_a_pipeline():
     model = small("vae", components=1)
-    outer = MODES[model.encode(X)[:, 0].argmax()]
-    model.fit_mixture([(X, np.zeros(len(X)), 1.0 * (outer == MODES))])
-    codes = model.encode(X[outer == MODES], seed=0)
+    x = np.concatenate([X[:800] + 10, X])  # An untrained encoder tells only distant rows apart.
+    model.fit_mixture([(x, np.zeros(len(x)), 1.0 * (np.arange(len(x)) < 800))])
+    codes = model.encode(x[:800], seed=0)
     np.testing.assert_allclose(model.mixture.means.numpy()[0, 0], codes.mean(axis=0), atol=0.15)
-    assert np.abs(codes.mean(axis=0) - model.encode(X).mean(axis=0)).max() > 0.3
+    assert np.abs(codes.mean(axis=0) - model.encode(x).mean(axis=0)).max() > 0.3

@@ -5,17 +5,13 @@ import functools
 import unicodedata
 from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 import pytest
-import sentencepiece
-import tensorflow as tf
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 import cyclekeras as ck
 from cyclekeras.graph_text.corpus import Text, entities_of
-from cyclekeras.graph_text.export.string_ops import TFStringOps
 from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs, encode_texts
 from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
@@ -25,6 +21,11 @@ from cyclekeras.graph_text.t5.checkpoints import from_sentencepiece
 from cyclekeras.graph_text.t5.preprocessor import SubwordPreprocessor
 from cyclekeras.graph_text.t5.preset import subwords_of
 from cyclekeras.graph_text.t5.tokenizer import UNKNOWN, UnigramTokenizer
+
+huggingface_hub, sentencepiece, tf = map(
+    pytest.importorskip, ("huggingface_hub", "sentencepiece", "tensorflow")
+)
+from cyclekeras.graph_text.export.string_ops import TFStringOps  # noqa: E402
 
 TEXT = Text("Ada (built in Rome). It cost $1,500 (10%).", ("Ada", "Rome"))
 
