@@ -38,7 +38,7 @@ lint: $(VENV)/installed
 # The reference, from the docstrings of the public names and of their base classes.
 api: $(VENV)/installed
 	$(VENV)/bin/pdoc --docformat google -o build/api cyclekeras cyclekeras.backend \
-		cyclekeras.errors cyclekeras.cygen.base cyclekeras.cygen.prior_free
+		cyclekeras.errors cyclekeras.cygen.base
 
 # The sdist, and the wheel built from it.
 dist: | $(UV)
