@@ -1,5 +1,6 @@
 """Readers, data sets and batching. None of it needs Keras."""
 
+from cyclekeras.data import gazetteer, linker, pieces
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.datasets.toys import eight_gaussians, pinwheel
 from cyclekeras.graph_text.corpus import Entry, Text, Triple
@@ -21,7 +22,10 @@ __all__ = [
     "Text",
     "Triple",
     "eight_gaussians",
+    "gazetteer",
+    "linker",
     "load_webnlg",
+    "pieces",
     "pinwheel",
     "read_array",
     "read_array_shards",

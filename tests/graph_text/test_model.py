@@ -183,7 +183,8 @@ print(json.dumps([x.numpy().tolist() for x in answers] + [refusal], default=byte
 
 @pytest.mark.core
 def test_plain_cycle_trains_under_xla_in_mixed_precision(monkeypatch):
-    monkeypatch.setattr("cyclekeras.graph_text.model._XLA_SHAPES", 2)
+    # Each shape compiles for most of a minute. test_xla.py trains on all of them.
+    monkeypatch.setattr("cyclekeras.graph_text.model._XLA_SHAPES", 1)
     preset = ck.models.GraphTextPreset(16, latent=0, learning_rate=0.01, dtype="mixed_bfloat16")
     model = preset.build(TEXTS[:200], GRAPHS[:90])
     model.least_probability = 0.0
