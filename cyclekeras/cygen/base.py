@@ -172,8 +172,10 @@ class LatentModel(Model):
         """x to z to x as a Functional model with the same layers, which `plot_model` can draw."""
         x = keras.Input(self.row_shape, name="x")
         z = self.encoder.centre(self.scaling(x) if self.scaling else x)
-        label = [keras.Input((len(self.classes),), name="label")] if self.classes else []
-        return keras.Model([x, *label], [z, self.decoder.mean((z, *label) if label else z)])
+        if not self.classes:
+            return keras.Model(x, [z, self.decoder.mean(z)])
+        label = keras.Input((len(self.classes),), name="label")
+        return keras.Model([x, label], [z, self.decoder.mean((z, label))])
 
     @override
     def make_train_function(self, force: bool = False) -> None:

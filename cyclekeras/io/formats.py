@@ -96,7 +96,8 @@ def workbook_rows(path: FilePath, sheet: str | None) -> list[Row]:
 
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        sheets = {name: s for name in book.sheet_names if (s := book.get_sheet_by_name(name)).start}
+        every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheets = {found.name: found for found in every if found.start}
     except calamine.CalamineError as error:
         raise InputError(f"not a readable workbook ({error})", path) from None
     if len(sheets) > 1 and sheet not in sheets:
