@@ -1,0 +1,1 @@
+"""The cases of `gpu_check.py`, and the ways to run, compare and tabulate them."""
