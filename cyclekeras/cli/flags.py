@@ -32,6 +32,7 @@ def define_flags() -> Flags:
         "graphs": "Graphs: JSON Lines, a table, RDF, WebNLG XML or CycleGT JSON.",
         "texts": "Texts: .txt, JSON Lines, a table, WebNLG XML or CycleGT JSON.",
         "pairs": "Graphs with their texts: JSON Lines, a table, WebNLG XML or CycleGT JSON.",
+        "reader": "The network that reads texts: lstm, or a pretrained encoder's name or folder.",
         "x": "The side with many forms: a table, .npy, .npz or a folder of images.",
         "y": "The other side. Its rows are not paired with those of --x.",
         "given": "Draw --count samples for each row of this file.",

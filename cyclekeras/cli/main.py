@@ -37,7 +37,7 @@ class Family(NamedTuple):
 
 FAMILIES = {
     "graph-text": Family(
-        "graph_text", "data halves graphs texts pairs raw generator graph_encoder baseline"
+        "graph_text", "data halves graphs texts pairs raw reader generator graph_encoder baseline"
     ),
     "cycle-cvae": Family("cycle_cvae", "data x y"),
     **dict.fromkeys(["cygen", "vae", "dae", "bigan", "gibbsnet"], Family("cygen", "data")),

@@ -3,7 +3,7 @@
 from cyclekeras.data import gazetteer, linker, pieces
 from cyclekeras.data.toy_corpus import toy_corpus
 from cyclekeras.datasets.toys import eight_gaussians, pinwheel
-from cyclekeras.graph_text.corpus import Entry, Text, Triple
+from cyclekeras.graph_text.corpus import Entry, Fact, Text, Triple
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
 from cyclekeras.graph_text.files.shards import read_corpus_shards
@@ -17,6 +17,7 @@ from cyclekeras.io.writing import write_array
 
 __all__ = [
     "Entry",
+    "Fact",
     "ReadOptions",
     "Stream",
     "Text",

@@ -31,6 +31,22 @@ class Triple(NamedTuple):
 type Graph = tuple[Triple, ...]
 
 
+class Fact(NamedTuple):
+    """A triple that a text states, how sure the model is, and where the text names its two ends.
+
+    A span is [start, end), in characters of the text exactly as it was given.
+
+    >>> fact = ck.data.Fact(ck.data.Triple("Ada", "home", "Kent"), 0.9, (0, 3), (13, 17))
+    >>> "Ada lives in Kent."[slice(*fact.object_span)]
+    'Kent'
+    """
+
+    triple: Triple
+    confidence: float
+    subject_span: tuple[int, int]
+    object_span: tuple[int, int]
+
+
 class Text(NamedTuple):
     """A text and the names of its entities. With none listed, known names are looked for.
 

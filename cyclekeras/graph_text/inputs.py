@@ -77,6 +77,10 @@ def as_texts(texts: Any) -> list[Text]:
     return [*map(as_text, rows(texts, "text"))]
 
 
+def as_documents(texts: Any) -> list[Text]:
+    return [*map(as_text, rows(texts, "text"))]
+
+
 def as_graphs(graphs: Any) -> list[Graph]:
     return [*map(as_graph, rows(graphs, "triples"))]
 

@@ -11,10 +11,10 @@ from keras import ops
 from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register, tfd
 from cyclekeras.conditionals.cycle import Fork
 from cyclekeras.graph_text import fitting
-from cyclekeras.graph_text.corpus import Text, Triple, as_pair
+from cyclekeras.graph_text.corpus import Fact, Text, Triple, as_pair
 from cyclekeras.graph_text.cycles import Cycles
 from cyclekeras.graph_text.files.shards import CorpusCache, corpus_stream
-from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections, as_graphs, as_texts
+from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections, as_documents, as_graphs, as_texts
 from cyclekeras.graph_text.networks.base import Network
 from cyclekeras.graph_text.preprocessing.bucketing import CHUNK_ROWS
 from cyclekeras.graph_text.preprocessing.encoded_corpus import (
@@ -191,14 +191,17 @@ class GraphText(Model):
         plausible = log_prob >= log_prob[:, :1] - _RUNNER_UP_NATS
         return ops.where(plausible[..., None], tokens, tokens[:, :1])
 
-    def read(self, text: Features) -> Features:
-        """The likely triples for a batch of text features."""
-        return self.classifier(text).mode(least=self.least_probability)
+    def read(self, text: Features, schema: Features, threshold: Tensor) -> Features:
+        """The triples of a batch of texts and their `confidence`, (texts, triples), best first.
 
-    def tag(self, ids: Tensor) -> Tensor:
-        """The tagger's answers for word ids (texts, length)."""
+        A relation is numbered `FIRST_RELATION` plus its position in the schema. 0 is padding.
+        """
+        return self.classifier.read(text, schema, threshold)
+
+    def tag(self, text: Features) -> Tensor:
+        """The tagger's answers (texts, length) for `Preprocessor.tagger_inputs`."""
         assert self.tagger is not None
-        return self.tagger(ids).mode()
+        return self.tagger(text["words"]).mode()
 
     def write_variation(self, graph: Features, variation: Tensor, seed: Tensor) -> Tensor:
         return self.write(graph, self.noise(variation, seed))
@@ -235,22 +238,41 @@ class GraphText(Model):
 
     def round_trips(self, graphs: Sequence[Any], texts: Sequence[str]) -> list[RoundTrip]:
         """Whether extraction gives each graph back from its text, whoever wrote that."""
-        checked = [text.text for text in as_texts(texts)]
+        checked = [text.text for text in as_documents(texts)]
         return Translator(self).round_trips(as_graphs(graphs), checked)
 
     def with_entities(self, texts: Sequence[Any]) -> list[Text]:
         """The texts, where those without a list of entities get the one that `extract` finds."""
-        given = as_texts(texts)
+        given = as_documents(texts)
         found = iter(Translator(self).find([text for text in given if not text.entities]))
         return [text if text.entities else next(found) for text in given]
 
-    def extract(self, texts: Sequence[Any]) -> list[list[Triple]]:
+    def extract(
+        self,
+        texts: Sequence[Any],
+        relations: Sequence[str] | None = None,
+        threshold: float | None = None,
+    ) -> list[list[Triple]]:
         """The triples of each text: a string, or `{"text": ..., "entities": [...]}`.
 
         Without a list, the entities are the names from the training graphs that the text holds,
         and the new ones that the tagger finds.
+
+        Args:
+            relations: The relations to look for. By default, those of the training graphs.
+            threshold: The least confidence of a triple. By default, `least_probability`.
         """
-        return Translator(self).extract(as_texts(texts))
+        found = self.facts(texts, relations, threshold)
+        return [[fact.triple for fact in facts] for facts in found]
+
+    def facts(
+        self,
+        texts: Sequence[Any],
+        relations: Sequence[str] | None = None,
+        threshold: float | None = None,
+    ) -> list[list[Fact]]:
+        """As `extract`, with each triple's confidence and evidence. The surest comes first."""
+        return Translator(self).facts(as_documents(texts), relations, threshold)
 
     def batches(
         self,

@@ -7,7 +7,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.graph_text.corpus import Graph, Text, Triple, entities_of
+from cyclekeras.graph_text.corpus import Fact, Graph, Text, Triple, entities_of
+from cyclekeras.graph_text.extraction.schema import as_schema, as_threshold
 from cyclekeras.graph_text.preprocessing.bucketing import (
     encode_graphs,
     encode_texts,
@@ -43,6 +44,7 @@ class Translator:
     """Calls a model's compiled inference functions. `GraphText` documents the methods."""
 
     def __init__(self, model: Any) -> None:
+        self._model = model
         self._preprocessor, self._written_together = model.preprocessor, model.written_together
         self._write, self._read, self._tagger = map(
             model.traced, ("write_variation", "read", "tag")
@@ -74,7 +76,8 @@ class Translator:
     def round_trips(self, graphs: Sequence[Graph], texts: Sequence[str]) -> list[RoundTrip]:
         given = [Text(text, entities_of(g)) for text, g in zip(texts, graphs, strict=True)]
         trips = []
-        for graph, text, found in zip(graphs, texts, self.extract(self.find(given)), strict=True):
+        for graph, text, facts in zip(graphs, texts, self.facts(self.find(given)), strict=True):
+            found = [fact.triple for fact in facts]
             dropped = [triple for triple in graph if triple not in found]
             invented = [triple for triple in found if triple not in graph]
             score = 1 - (len(dropped) + len(invented)) / max(1, len(graph) + len(found))
@@ -92,22 +95,31 @@ class Translator:
                 results[position] = Text(texts[position].text, tuple({n: 0 for n in names if n}))
         return results
 
-    def extract(self, texts: Sequence[Text]) -> list[list[Triple]]:
-        results: list[list[Triple]] = [[] for _ in texts]
+    def facts(
+        self,
+        texts: Sequence[Text],
+        relations: Sequence[str] | None = None,
+        threshold: float | None = None,
+    ) -> list[list[Fact]]:
+        names = self._preprocessor.str_ops.strings(as_schema(self._model, relations))
+        schema = self._preprocessor.encode_relations(names)
+        least = np.float32(as_threshold(self._model, threshold))
+        results: list[list[Fact]] = [[] for _ in texts]
         for chunk in size_buckets(texts, text_size):
             features, entities = encode_texts(
                 self._preprocessor, [texts[i] for i in chunk], tag=self._tag
             )
-            found = self._read(_round_up(features))
+            found = self._read(_round_up(features), schema, least)
             found = {name: ops.convert_to_numpy(part)[: len(chunk)] for name, part in found.items()}
-            triples = np.stack(self._preprocessor.decode_triples(found, entities), axis=-1)
-            for position, row in zip(chunk, triples, strict=True):
-                results[position] = [Triple(s, r, o) for s, r, o in row if r]
+            triples = np.stack(self._preprocessor.decode_triples(found, entities, names), axis=-1)
+            for position, row, sure in zip(chunk, triples, found["confidence"], strict=True):
+                rows = zip(row, sure.tolist(), strict=False)
+                results[position] = [Fact(Triple(*t), p, (0, 0), (0, 0)) for t, p in rows if t[1]]
         return results
 
-    def _tags(self, ids: np.ndarray) -> np.ndarray:
-        tags = ops.convert_to_numpy(self._tagger(_round_up({"words": ids})["words"]))
-        return tags[: ids.shape[0], : ids.shape[1]]
+    def _tags(self, text: Features) -> np.ndarray:
+        rows, length = text["words"].shape
+        return ops.convert_to_numpy(self._tagger(_round_up(text)))[:rows, :length]
 
     def _candidates(
         self, graphs: Sequence[Graph], variations: int, seed: int

@@ -12,6 +12,7 @@ from cyclekeras.graph_text.corpus import (
     MAX_TRIPLES,
 )
 from cyclekeras.graph_text.export.bucketing import in_buckets, used_columns, widened
+from cyclekeras.graph_text.extraction.schema import own_relations
 from cyclekeras.graph_text.preprocessing.bucketing import CHARACTERS_PER_NODE, CHUNK_ROWS
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.serving.request_checks import blanked, first_failures
@@ -67,7 +68,9 @@ def read_triples(
     def answer(rows: Tensor) -> Tensor:
         listed = _without_repeats(_some(entities, columns, rows))
         features, names = preprocessor.encode_texts(tf.gather(text, rows), listed, tag)
-        triples = tf.stack(preprocessor.decode_triples(model.read(features), names), axis=-1)
+        schema = tf.constant(own_relations(model))
+        found = model.read(features, preprocessor.encode_relations(schema), model.least_probability)
+        triples = tf.stack(preprocessor.decode_triples(found, names, schema), axis=-1)
         return tf.reshape(triples, (tf.size(rows), -1))
 
     sizes = columns + _lengths(text) // CHARACTERS_PER_NODE

@@ -15,6 +15,7 @@ class Features(TypedDict, total=False):
             A generated text may also point at a relation: triple `n` is node `entities + n`.
         words, tags: (texts, length), in training: the ids of all the words, and the tag of each.
         subjects, relations, objects: (graphs, triples): entity numbers and relation ids.
+        confidence: (texts, triples), float32: the probability of each triple that was read.
         relation_words: (graphs, triples, words): the word ids of each relation's name.
         entity_subwords, subwords, source, roles: T5's; see `t5.preprocessor`.
         noisy, language: UMT's corrupted tokens, and which language they are in.
@@ -27,6 +28,7 @@ class Features(TypedDict, total=False):
     subjects: Array
     relations: Array
     objects: Array
+    confidence: Array
     relation_words: Array
     entity_subwords: Array
     subwords: Array

@@ -26,8 +26,8 @@ from cyclekeras.graph_text.preprocessing.vocabulary import (
 )
 from cyclekeras.io.text import composed
 
-type Tagger = Callable[[Array], Array]
-"""Maps word ids (texts, length) to the tags of `preprocessing.gazetteer`."""
+type Tagger = Callable[[Features], Array]
+"""Maps `Preprocessor.tagger_inputs` (texts, length) to the tags of `preprocessing.gazetteer`."""
 
 _LIKE_A_NAME = r" ?[\p{Lu}\p{Lo}\p{N}].*"
 _JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/、。，：；！？]"
@@ -73,19 +73,34 @@ class Preprocessor:
 
         A text whose list is empty is searched for known names, and for new ones with `tag`.
         """
+        text = tokenize(self.str_ops, texts)
+        names = self.entities_of(text, entities, tag)
+        mentions = link(self.str_ops, text, *names)
+        return self.encode_mentions(text, mentions, names, training), names
+
+    def encode_mentions(
+        self, text: Tokens, mentions: Mentions, entities: Names, training: bool = False
+    ) -> Features:
+        """Features of texts whose mentions have been found."""
         str_ops, ops = self.str_ops, self.str_ops.ops
-        text = tokenize(str_ops, texts)
-        ids = self._text_ids(text)
-        names, slots = self._entities_of(text, ids, entities, tag)
-        mentions = link(str_ops, text, names, slots)
-        tokens = ops.where(mentions.starts, pointer(mentions.entity), ids)
+        tokens = ops.where(mentions.starts, pointer(mentions.entity), self._text_ids(text))
+        spelt = spell_entities(str_ops, entities.strings)
         features: Features = {
             "tokens": trim(ops, compact(ops, tokens, mentions.starts | (mentions.entity < 0))),
-            "entity_words": self._phrase_ids(spell_entities(str_ops, names), slots),
+            "entity_words": self._phrase_ids(spelt, entities.index),
         }
         if training:
-            features |= self._targets(text, mentions, Names(names, slots))
-        return self._as_int32(features), Names(names, slots)
+            features |= self._targets(text, mentions, entities)
+        return self._as_int32(features)
+
+    def tagger_inputs(self, text: Tokens) -> Features:
+        """What a tagger reads. Each tensor starts with the axes (texts, length)."""
+        return {"words": self._text_ids(text)}
+
+    def encode_relations(self, names: Strings) -> Features:
+        """Features of a schema, which is a vector of the names of relations."""
+        ids = self.str_ops.ops.maximum(self._relation_table(names), UNKNOWN_RELATION)
+        return self._as_int32({"relations": ids})
 
     def mentioned_entities(self, texts: Strings, entities: Strings, tag: Tagger | None) -> Strings:
         """Those of `entities` that each text mentions, and then the other names in it."""
@@ -93,7 +108,7 @@ class Preprocessor:
         text = tokenize(str_ops, texts)
         owner = link(str_ops, text, *str_ops.unique(entities)).entity
         mentioned = ops.any(owner[:, None] == ops.arange(ops.shape(entities)[1])[:, None], axis=-1)
-        others = self.gazetteer.find(text, tag and tag(self._text_ids(text)), taken=owner >= 0)
+        others = self.gazetteer.find(text, tag and tag(self.tagger_inputs(text)), taken=owner >= 0)
         return str_ops.concatenate([str_ops.where(mentioned, entities, ""), others], axis=1)
 
     def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
@@ -144,7 +159,7 @@ class Preprocessor:
         pieces = str_ops.where(tokens < 0, copied, str_ops.take(self._written, words))
         return str_ops.rewrite(str_ops.join(pieces), [("^ ", "")])
 
-    def decode_triples(self, graph: Features, entities: Names) -> list[Strings]:
+    def decode_triples(self, graph: Features, entities: Names, schema: Strings) -> list[Strings]:
         """The subjects, relations and objects, each (texts, triples) and padded with ""."""
         str_ops, ops = self.str_ops, self.str_ops.ops
         relations = trim(ops, graph["relations"])
@@ -157,7 +172,8 @@ class Preprocessor:
             return str_ops.where(relations > 0, found, "")
 
         subjects, objects = names(graph["subjects"]), names(graph["objects"])
-        return [subjects, str_ops.take(self._relations, relations), objects]
+        schema = str_ops.concatenate([str_ops.strings([""] * FIRST_RELATION), schema])
+        return [subjects, str_ops.take(schema, relations), objects]
 
     def relation_words(self) -> Array:
         """The word ids of each known relation's name, by relation id."""
@@ -170,23 +186,20 @@ class Preprocessor:
         ids = self.str_ops.ops.arange(len(self._words), dtype="int32")
         return self.str_ops.ops.where(ids < FIRST_WORD, ids, self._shape_ids(self._words))
 
-    def _entities_of(
-        self, text: Tokens, ids: Array, entities: Strings, tag: Tagger | None
-    ) -> tuple[Strings, Array]:
+    def entities_of(self, text: Tokens, entities: Strings, tag: Tagger | None) -> Names:
         """Each text's list or, where that is empty, the names that are found in it."""
         str_ops, ops = self.str_ops, self.str_ops.ops
         unlisted = ops.all(entities == "", axis=1)[:, None]
         found = str_ops.cond(
             ops.any(unlisted),
-            lambda: self.gazetteer.find(text, tag and tag(ids)),
+            lambda: self.gazetteer.find(text, tag and tag(self.tagger_inputs(text))),
             lambda: entities,
         )
         both = str_ops.concatenate([entities, str_ops.where(unlisted, found, "")], axis=1)
         names, index = str_ops.unique(both)
         slots = trim(ops, compact(ops, index + 1, both != ""))
-        return str_ops.unique(
-            str_ops.take(str_ops.concatenate([str_ops.strings([""]), names]), slots)
-        )
+        names = str_ops.concatenate([str_ops.strings([""]), names])
+        return Names(*str_ops.unique(str_ops.take(names, slots)))
 
     def _targets(self, text: Tokens, mentions: Mentions, entities: Names) -> Features:
         """What only training needs."""

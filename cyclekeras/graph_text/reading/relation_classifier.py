@@ -1,6 +1,5 @@
 """Text to graph: p(triples | text, entities)."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -52,7 +51,10 @@ class GraphDistribution(NamedTuple):
         return self._replace(logits=self.logits - ops.log(chance / (1 - chance))).mode(least=0.5)
 
     def mode(
-        self, limit: Tensor | int | None = None, least: float = 0.0, twice: Tensor | None = None
+        self,
+        limit: Tensor | int | None = None,
+        least: Tensor | float = 0.0,
+        twice: Tensor | None = None,
     ) -> Features:
         """The likely triples, best first, and for each entity at least its likeliest one.
 
@@ -71,7 +73,8 @@ class GraphDistribution(NamedTuple):
             second = ops.top_k(ops.reshape(both_ways, (batch, entities, -1)), 2)[0][..., 1]
             of_entity = ops.where(twice & (second > _FAR_FETCHED), second, of_entity)
         bar = ops.minimum(ops.minimum(of_entity[:, :, None], of_entity[:, None, :]), 0.0)
-        bar = ops.maximum(bar, math.log(least / (1 - least)) if least else MASKED)
+        least = ops.convert_to_tensor(least, "float32")
+        bar = ops.maximum(bar, ops.maximum(ops.log(least) - ops.log1p(-least), MASKED))
         logits = ops.where(logits >= bar[..., None], logits, MASKED)
         limit = entities * entities if limit is None else limit
         best, place = ops.top_k(ops.reshape(logits, (batch, -1)), limit)
@@ -79,6 +82,7 @@ class GraphDistribution(NamedTuple):
             "subjects": place // (entities * relations),
             "relations": place % relations + FIRST_RELATION,
             "objects": place // relations % entities,
+            "confidence": ops.sigmoid(best),
         }
         return map_features(lambda part: ops.where(best > MASKED, part, 0), parts)
 
@@ -135,3 +139,12 @@ class RelationClassifier(Network):
         pairs = real[:, :, None] & real[:, None, :] & (number[:, None] != number)
         weights = ops.convert_to_tensor(np.array(self.relation_weights, "float32"))
         return GraphDistribution(ops.cast(logits, "float32"), pairs, weights)
+
+    def read(self, text: Features, schema: Features, threshold: Tensor) -> Features:
+        """As `GraphText.read`. The schema selects among the known relations."""
+        logits, pairs, weights = self(text)
+        number = ops.arange(ops.shape(pairs)[1])
+        named = ops.any(pointer(text["tokens"])[:, None, :] == number[:, None], axis=-1)
+        chosen = ops.take(logits, ops.maximum(schema["relations"] - FIRST_RELATION, 0), axis=-1)
+        pairs &= named[:, :, None] & named[:, None, :]
+        return GraphDistribution(chosen, pairs, weights).mode(least=threshold)

@@ -1,0 +1,1 @@
+"""Everything around the networks when a model reads documents."""
