@@ -14,6 +14,7 @@ as_pipeline = framework.as_pipeline
 cluster_scope = framework.cluster_scope
 compiled = framework.compiled
 current_workers = framework.current_workers
+exact_matmul = framework.exact_matmul
 fold = framework.fold
 grad = framework.grad
 scan = framework.scan
@@ -34,6 +35,7 @@ __all__ = [
     "cluster_scope",
     "compiled",
     "current_workers",
+    "exact_matmul",
     "fold",
     "grad",
     "register",

@@ -40,6 +40,10 @@ def grad(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
     return jax.grad(lambda inputs: function(inputs).sum())
 
 
+def exact_matmul(left: Tensor, right: Tensor) -> Tensor:
+    return jax.numpy.matmul(left, right, precision="highest")
+
+
 def fold(step: Callable[[Any, Any], Any], state: Any, inputs: Any) -> Any:
     return jax.lax.scan(lambda state, row: (step(state, row), None), state, inputs)[0]
 

@@ -43,6 +43,15 @@ def grad(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
     return lambda inputs: vjp(function, inputs)[1](None)[0]
 
 
+def exact_matmul(left: Tensor, right: Tensor) -> Tensor:
+    """A matrix product that a GPU does not round to TF32's ten bits, nor its derivatives."""
+    rounds = tf.config.experimental.tensor_float_32_execution_enabled()
+    if not (rounds and left.dtype == "float32" and tf.config.list_physical_devices("GPU")):
+        return keras.ops.matmul(left, right)
+    # TensorFlow's only switch is for the whole process, but float64 is never rounded.
+    return tf.cast(tf.matmul(tf.cast(left, tf.float64), tf.cast(right, tf.float64)), tf.float32)
+
+
 def fold(step: Callable[[Any, Any], Any], state: Any, inputs: Any) -> Any:
     """Apply `state = step(state, row)` down the first axis of `inputs`. Differentiable."""
     length = keras.ops.shape(tf.nest.flatten(inputs)[0])[0]

@@ -8,7 +8,7 @@ import math
 
 from keras import ops
 
-from cyclekeras.backend import Distribution, Tensor, tfd
+from cyclekeras.backend import Distribution, Tensor, exact_matmul, tfd
 
 _EPSILON = 1e-8
 
@@ -60,7 +60,8 @@ def energy_distance(first: Tensor, second: Tensor, power: float = 1.0) -> Tensor
 
 def _distances(first: Tensor, second: Tensor, power: float) -> Tensor:
     norms = ops.sum(first**2, axis=1)[:, None] + ops.sum(second**2, axis=1)
-    squares = ops.maximum(norms - 2 * ops.matmul(first, ops.transpose(second)), 1e-6)
+    # For near rows the two sides almost cancel, and what is left would be mostly rounding.
+    squares = ops.maximum(norms - 2 * exact_matmul(first, ops.transpose(second)), 1e-6)
     return ops.exp(power / 2 * ops.log(squares))
 
 

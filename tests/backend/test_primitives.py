@@ -48,3 +48,25 @@ def test_split_seeds_are_repeatable_and_independent():
     np.testing.assert_array_equal(draws(7), draws(ops.convert_to_tensor(7)))
     correlations = np.corrcoef(np.concatenate([draws(7), draws(8)])) - np.eye(6)
     assert np.abs(correlations).max() < 0.1
+
+
+def test_an_exact_product_and_its_gradient_ask_a_gpu_for_every_bit(monkeypatch):
+    def cubes(x):
+        return backend.exact_matmul(backend.exact_matmul(x, x), x)
+
+    gradient, x = backend.grad(cubes), ops.convert_to_tensor(X.reshape(3, 1, 1))
+    if keras.backend.backend() == "jax":
+        import jax
+
+        lines = jax.jit(gradient).lower(x).as_text().splitlines()
+        exact = ["HIGHEST" in line for line in lines if "dot_general" in line]
+    else:
+        import tensorflow as tf
+
+        monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: ["a GPU"])
+        graph = tf.function(gradient, autograph=False).get_concrete_function(x).graph
+        exact = [
+            op.get_attr("T") == tf.float64 for op in graph.get_operations() if "MatMul" in op.type
+        ]
+    assert len(exact) > 2 and all(exact)
+    np.testing.assert_allclose(ops.ravel(gradient(x)), 3 * X**2)

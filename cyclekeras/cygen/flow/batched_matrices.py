@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Shape, Tensor
+from cyclekeras.backend import Shape, Tensor, exact_matmul
 
 MAX_ELEMENTWISE_SIZE = 3
 
@@ -58,7 +58,8 @@ class Batched(NamedTuple):
         return Batched(ops.swapaxes(self.values, -1, -2))
 
     def __matmul__(self, other: "Batched") -> "Batched":
-        return Batched(ops.matmul(self.values, other.values))
+        # The inverse seeks a root to within float32, which rounded products never reach.
+        return Batched(exact_matmul(self.values, other.values))
 
     def transposed_times(self, other: "Batched") -> "Batched":
         # Transposing the thin side and the thin result moves less memory.
