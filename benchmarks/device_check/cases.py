@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import itertools
 import tempfile
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -75,6 +76,8 @@ def graph_text(kind: str, small: bool) -> Case:
     sizes = {"width": 8} if small else {}
     if kind == "umt":
         model = ck.models.UMT.for_corpus(texts, graphs, **sizes)
+        # As it comes, JAX would run it op by op, at seconds a step.
+        model.compile(model.optimizer, jit_compile="auto")
     elif kind == "lstm":
         model = ck.models.GraphTextPreset(**sizes).build(texts, graphs)
     else:
@@ -90,7 +93,12 @@ def graph_text(kind: str, small: bool) -> Case:
         found = {"verbalize": model.verbalize(asked), "extract": model.extract(read)}
         return {name: np.array([*map(str, rows)]) for name, rows in found.items()}
 
-    return Case(model, partial(model.batches, texts, graphs), outputs)
+    def batches() -> Iterable[Any]:
+        drawn = model.batches(texts, graphs)
+        # UMT does not bound the number of its shapes, so it repeats a batch of each language.
+        return itertools.cycle(itertools.islice(drawn, 2)) if kind == "umt" else drawn
+
+    return Case(model, batches, outputs)
 
 
 # The slowest first, so that they run together.
