@@ -20,8 +20,10 @@ setup(
         "absl-py>=2.5",
         "defusedxml>=0.7",
         "filelock>=4.7",
+        "huggingface_hub>=2.9",
         "jinja2>=3.1",
         "keras>=3.15",
+        "keras-nlp>=0.33",
         "matplotlib>=3.11",
         # TensorFlow 2.22 does not import on NumPy 2.6.
         "numpy>=2.5,<2.6",
@@ -34,8 +36,10 @@ setup(
         "rdflib>=7.6",
         "regex>=2027.1",
         "sacrebleu>=2.6",
+        "safetensors>=0.8",
         "scikit-learn>=1.10",
         "scipy>=1.18",
+        "sentencepiece>=0.2.3",
         "tensorboard>=2.22",
         "tensorflow>=2.22",
         "tensorflow-probability>=0.25",
@@ -46,14 +50,8 @@ setup(
         "tf-keras>=2.22",
     ],
     extras_require={
-        "t5": [
-            "huggingface_hub>=2.9",
-            "keras-nlp>=0.32",
-            # keras-nlp 0.32 does not import on Keras 3.16.
-            "keras<3.16",
-            "safetensors>=0.8",
-            "sentencepiece>=0.2.3",
-        ],
+        # T5 needs only the core now. The name stays for those who install it.
+        "t5": [],
         "gnn": [
             # On Apple silicon it asks for tensorflow-macos, which ended at 2.16. There, the extra
             # brings what it imports, and `extras.require` says how to add it without the rest.

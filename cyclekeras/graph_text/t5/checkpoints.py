@@ -1,8 +1,6 @@
 """Pretrained T5 weights and tokenizers: from Hugging Face, a folder or a KerasHub preset."""
 
 import base64
-import itertools
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,17 +9,17 @@ import keras
 import numpy as np
 
 from cyclekeras.errors import InputError
-from cyclekeras.extras import require
 from cyclekeras.graph_text.preprocessing.vocabulary import END
+from cyclekeras.graph_text.pretrained.files import (
+    Weights,
+    find_files,
+    is_preset,
+    read_json,
+    reading,
+)
 from cyclekeras.graph_text.t5.tokenizer import FIRST_SUBWORD, UNKNOWN, SubwordVocabulary
 from cyclekeras.graph_text.t5.transformer import building_backbone
 
-# Of each group, the first that a folder has is read.
-_FILES = [
-    ["config.json"],
-    ["model.safetensors", "model.safetensors.index.json"],
-    ["spiece.model", "tokenizer.json"],
-]
 _GELU = "keras_hub>gelu_approximate"
 # What `T5Backbone` takes for granted.
 _FIXED = {"relative_attention_num_buckets": 32, "relative_attention_max_distance": 128}
@@ -51,70 +49,36 @@ def load_t5(source: str) -> tuple[keras.Model, SubwordVocabulary]:
         >>> backbone.hidden_dim, sorted(subwords.spellings)
         (8, [' ', '.', 'A', 'B', 'k', 'n', 'o', 's', 'w'])
     """
-    models = require("keras_hub", "t5").models
-    folder = Path(source)
-    if source in models.T5Backbone.presets or "://" in source or any(folder.glob("metadata.json")):
-        backbone = models.T5Backbone.from_preset(source, dtype="float32")
-        return backbone, from_sentencepiece(models.T5Tokenizer.from_preset(source).proto, source)
-    folder = folder if folder.is_dir() else _download(source)
-    found = [[folder / name for name in names if (folder / name).is_file()] for names in _FILES]
-    if missing := [" or ".join(n) for n, paths in zip(_FILES, found, strict=True) if not paths]:
-        raise InputError(f"is no T5 checkpoint: it lacks {', and '.join(missing)}", source)
-    config, weights, tokenizer = (paths[0] for paths in found)
-    weights_error = require("safetensors", "t5").SafetensorError
-    proto_error = require("google.protobuf.message", "t5").DecodeError
-    try:
+    from keras_hub.models import T5Backbone, T5Tokenizer
+
+    if is_preset(source):
+        backbone = T5Backbone.from_preset(source, dtype="float32")
+        return backbone, from_sentencepiece(T5Tokenizer.from_preset(source).proto, source)
+    config, weights, tokenizer = find_files(source, ["spiece.model", "tokenizer.json"])
+    with reading(source):
         if tokenizer.suffix == ".json":
             subwords = _from_tokenizer_json(tokenizer)
         else:
             subwords = from_sentencepiece(tokenizer.read_bytes(), source)
         return _backbone(config, weights), subwords
-    except (weights_error, proto_error, json.JSONDecodeError, FileNotFoundError) as error:
-        raise InputError(f"is a damaged T5 checkpoint: {error}", source) from None
-
-
-def _download(name: str) -> Path:
-    hub = require("huggingface_hub", "t5")
-    patterns = [*itertools.chain(*_FILES), "model-*.safetensors"]
-    try:
-        return Path(hub.snapshot_download(name, allow_patterns=patterns))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            "is no folder and no KerasHub preset, and could not be fetched from Hugging Face: "
-            f"{str(error).splitlines()[0]}",
-            name,
-        ) from None
 
 
 def _backbone(config_path: Path, weights_path: Path) -> keras.Model:
-    config = json.loads(config_path.read_text("utf-8"))
-    arguments = _arguments(config, config_path)
-    shards = [weights_path.name]
-    if weights_path.suffix == ".json":
-        shards = [*set(json.loads(weights_path.read_text("utf-8"))["weight_map"].values())]
-    read = require("safetensors.numpy", "t5").load_file
-    weights = {k: v for name in shards for k, v in read(weights_path.parent / name).items()}
+    from keras_hub.models import T5Backbone
 
-    def weight(name: str) -> np.ndarray:
-        if (value := weights.get(f"{name}.weight")) is None:
-            raise InputError(f"has no weight {name}", weights_path)
-        return value.astype("float32", copy=False)
-
+    config = read_json(config_path)
+    arguments, weights = _arguments(config, config_path), Weights(weights_path)
     # `transformers` 5 calls every model tied, so only the weights tell. The first T5 scales its
     # logits, as a tied backbone does; v1.1 and mT5 do not.
-    head = weight("lm_head" if "lm_head.weight" in weights else "shared")
+    head = weights["lm_head.weight" if "lm_head.weight" in weights.tensors else "shared.weight"]
     scaled = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
     scaled = scaled and config["model_type"] == "t5"
-    tied = scaled and np.array_equal(head, weight("shared"))
-    weights["lm_head.weight"] = head * config["d_model"] ** -0.5 if scaled and not tied else head
-    backbone = require("keras_hub", "t5").models.T5Backbone(
-        **arguments, tie_embedding_weights=tied, dtype="float32"
-    )
+    tied = scaled and np.array_equal(head, weights["shared.weight"])
+    head = head * config["d_model"] ** -0.5 if scaled and not tied else head
+    weights.tensors["lm_head.weight"] = head
+    backbone = T5Backbone(**arguments, tie_embedding_weights=tied, dtype="float32")
     for variable, name, transposed in _layout(backbone):
-        value = weight(name).T if transposed else weight(name)
-        if value.shape != variable.shape:
-            raise InputError(f"does not fit config.json in the shape of {name}", weights_path)
-        variable.assign(value)
+        weights.assign(variable, f"{name}.weight", transposed)
     return backbone
 
 
@@ -167,11 +131,15 @@ def _block_layout(layer: keras.Layer, prefix: str) -> Iterator[tuple[keras.Varia
             yield kernel, f"{prefix}.{place}.{kind}.{short}", True
 
 
-def from_sentencepiece(proto: bytes, source: str) -> SubwordVocabulary:
-    """The vocabulary of a serialised SentencePiece model."""
-    model = require("sentencepiece.sentencepiece_model_pb2", "t5").ModelProto.FromString(proto)
+def from_sentencepiece(
+    proto: bytes, source: str, special: tuple[int, int] = (END, UNKNOWN)
+) -> SubwordVocabulary:
+    """The vocabulary of a serialised SentencePiece model with these end and unknown ids."""
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+    model = ModelProto.FromString(proto)
     trainer = model.trainer_spec
-    if trainer.model_type != trainer.UNIGRAM or (trainer.eos_id, trainer.unk_id) != (END, UNKNOWN):
+    if trainer.model_type != trainer.UNIGRAM or (trainer.eos_id, trainer.unk_id) != special:
         raise InputError(_OTHER_TOKENIZER, source)
     tokens = [
         (t.piece if t.type in (t.NORMAL, t.USER_DEFINED) else "", t.score) for t in model.pieces
@@ -181,9 +149,14 @@ def from_sentencepiece(proto: bytes, source: str) -> SubwordVocabulary:
 
 
 def _from_tokenizer_json(path: Path) -> SubwordVocabulary:
-    tokenizer = json.loads(path.read_text("utf-8"))
+    tokenizer = read_json(path)
     if tokenizer["model"].get("unk_id") != UNKNOWN:
         raise InputError(_OTHER_TOKENIZER, path)
+    return from_unigram_json(tokenizer, path)
+
+
+def from_unigram_json(tokenizer: dict[str, Any], path: Path) -> SubwordVocabulary:
+    """The vocabulary in the `tokenizer.json` of a unigram model."""
     normaliser = tokenizer["normalizer"] or {"normalizers": []}
     steps = {step["type"]: step for step in normaliser.get("normalizers", [normaliser])}
     # The other two tidy spaces, as we always do.

@@ -6,19 +6,18 @@ The `sentencepiece` package gives the same tokens, but cannot run in an export w
 import base64
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from cyclekeras.extras import require
 from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps, Strings, compact, trim
 from cyclekeras.graph_text.preprocessing.tokens import tokenize
+from cyclekeras.graph_text.pretrained.lattice import CUT, Matcher, follow, split_letters
 
 UNKNOWN = 2
 FIRST_SUBWORD = 3
 """Ids below this are padding, the end of a text and the unknown token."""
 
-_CUT = "\x1f"
 _UNKNOWN_PENALTY = 10.0
 
 
@@ -45,12 +44,12 @@ class UnigramTokenizer:
 
     def __init__(self, vocabulary: SubwordVocabulary, str_ops: StringOps) -> None:
         self.str_ops, self._vocabulary = str_ops, vocabulary
-        self._find_subwords = _finder(str_ops, vocabulary.spellings, FIRST_SUBWORD)
+        self.subwords = Matcher(str_ops, vocabulary.spellings, FIRST_SUBWORD)
         scores = [-np.inf] * UNKNOWN + [min(vocabulary.scores) - _UNKNOWN_PENALTY]
         self._scores = str_ops.cast([*scores, *vocabulary.scores], "float32")
         if vocabulary.character_map:
             sources, replacements = _normalisation_rules(vocabulary.character_map)
-            self._find_rules = _finder(str_ops, sources, 1)
+            self._rules = Matcher(str_ops, sources, 1)
             self._replacements = str_ops.strings(["", *replacements])
 
     def tokenize(self, texts: Strings) -> Array:
@@ -62,14 +61,16 @@ class UnigramTokenizer:
         str_ops = self.str_ops
         if self._vocabulary.split_at_punctuation:
             return words
-        return str_ops.split(str_ops.rewrite(str_ops.join(words), [(" ", f"{_CUT} ")]), _CUT)
+        return str_ops.split(str_ops.rewrite(str_ops.join(words), [(" ", f"{CUT} ")]), CUT)
 
-    def encode(self, words: Strings) -> Array:
+    def encode(self, words: Strings, max_letters: int | None = None) -> Array:
         """A row of token ids for each row of words. No token spans two words."""
         str_ops, ops = self.str_ops, self.str_ops.ops
         words, index = str_ops.unique(words)
-        letters = _letters(str_ops, self._normalise(words))
-        found = self._find_subwords(letters)
+        letters = split_letters(str_ops, self._normalise(words))
+        if max_letters:
+            letters = str_ops.concatenate([letters[:, :max_letters], letters[:, -1:]], axis=1)
+        found = self.subwords.lattice(letters)
         rows, width, longest = ops.shape(index)[0], ops.shape(found)[1], found.shape[2]
         found = ops.maximum(found, UNKNOWN * str_ops.cast(np.arange(longest) == 0, "int32"))
         # String work is done once a word. The words' letters are then laid end to end.
@@ -84,15 +85,12 @@ class UnigramTokenizer:
 
     def _normalise(self, words: Strings) -> Strings:
         """From left to right, apply the rule that matches the most letters."""
-        str_ops, ops = self.str_ops, self.str_ops.ops
+        str_ops = self.str_ops
         if not self._vocabulary.character_map:
             return words
-        letters = _letters(str_ops, words)
-        rules = self._find_rules(letters)
-        lengths = ops.max(ops.where(rules > 0, ops.arange(rules.shape[2]) + 1, 1), axis=-1)
-        rule = ops.take_along_axis(rules, lengths[..., None] - 1, axis=-1)[..., 0]
+        letters = split_letters(str_ops, words)
+        rule, starts = self._rules.greedy(letters)
         replaced = str_ops.where(rule > 0, str_ops.take(self._replacements, rule), letters)
-        starts = _follow(str_ops, ops.where(letters != "", lengths, 0), 0 * lengths[:, :1])
         words = str_ops.join(str_ops.where(starts, replaced, ""))
         return str_ops.rewrite(words, [(" +", " "), (" $", "")])
 
@@ -121,52 +119,18 @@ class UnigramTokenizer:
         best, _ = str_ops.loop(lambda state: state[1] <= size, extend, start)
         choice = ops.argmax(candidates(best, ends), axis=-1)
         last = ops.sum(str_ops.cast(lattice[..., 0] > 0, "int32"), axis=1, keepdims=True)
-        path = _follow(str_ops, ops.where(ends > 0, choice - longest, 0), last)
+        path = follow(str_ops, ops.where(ends > 0, choice - longest, 0), last)
         chosen = ops.take_along_axis(ids, choice[..., None], axis=-1)[..., 0]
         return compact(ops, chosen, path & (ends > 0))
-
-
-def _letters(str_ops: StringOps, words: Strings) -> Strings:
-    return str_ops.split(str_ops.rewrite(words, [("(.)", rf"\1{_CUT}")]), _CUT)
-
-
-def _finder(str_ops: StringOps, keys: Sequence[str], first: int) -> Callable[[Strings], Array]:
-    """Maps rows of letters to (rows, start, length - 1): the number of the key there, or 0."""
-    ops, longest = str_ops.ops, max(map(len, keys))
-    look_up = str_ops.table({key: number for number, key in enumerate(keys, first) if key})
-
-    def find(letters: Strings) -> Array:
-        stretch, found = letters, [look_up(letters)]
-        for _ in range(1, longest):
-            letters = str_ops.concatenate([letters[:, 1:], letters[:, -1:]], axis=1)
-            stretch = stretch + letters
-            found.append(ops.where(letters != "", look_up(stretch), 0))
-        return ops.stack(found, axis=-1)
-
-    return find
-
-
-def _follow(str_ops: StringOps, steps: Array, start: Array) -> Array:
-    """The places of each row that are visited from `start`, going by `steps` until one is 0."""
-    ops = str_ops.ops
-    places = ops.arange(ops.shape(steps)[1])
-
-    def step_at(place: Array) -> Array:
-        return ops.take_along_axis(steps, place, axis=1)
-
-    def advance(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        visited, place = state
-        return visited | (places == place), place + step_at(place)
-
-    nowhere = ops.zeros_like(steps, "bool")
-    return str_ops.loop(lambda state: ops.any(step_at(state[1]) != 0), advance, (nowhere, start))[0]
 
 
 @functools.cache
 def _normalisation_rules(character_map: str) -> tuple[Sequence[str], Sequence[str]]:
     """What is replaced, and by what."""
-    protos = require("sentencepiece.sentencepiece_model_pb2", "t5")
-    spec = protos.NormalizerSpec(precompiled_charsmap=base64.b64decode(character_map))
-    rules = require("sentencepiece", "t5").SentencePieceNormalizer(normalizer_spec=spec).decompile()
+    from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2
+
+    compiled = base64.b64decode(character_map)
+    spec = sentencepiece_model_pb2.NormalizerSpec(precompiled_charsmap=compiled)
+    rules = SentencePieceNormalizer(normalizer_spec=spec).decompile()
     sources, replacements = zip(*rules, strict=True)
     return sources, replacements

@@ -13,14 +13,14 @@ import keras
 from keras import ops
 
 from cyclekeras.backend import Tensor, register
-from cyclekeras.extras import require
 from cyclekeras.graph_text.networks.base import MASKED, Network, attend, split_heads
 
 
 @contextlib.contextmanager
 def building_backbone() -> Iterator[None]:
     """Imports KerasHub, and hides its false alarm about masks while it builds a `T5Backbone`."""
-    require("keras_hub", "t5")
+    import keras_hub  # noqa: F401 - registers its classes
+
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Layer '.*_attention' .* was passed an input with a mask")
         yield
@@ -78,21 +78,26 @@ class T5(Network):
 
     def encode(self, vectors: Tensor, real: Tensor) -> Tensor:
         """The states for inputs (batch, length, width), of which `real` are no padding."""
-        layers, length = self.backbone.encoder_transformer_layers, ops.shape(vectors)[1]
-        bias = self.floats(layers[0].self_attention.compute_bias(length, length))
-        bias += self.padding(real)
-        for block in (_Block(self, layer) for layer in layers):
-            queries, keys, values = block.project(vectors)
-            vectors = block.feed_forward(block.attend(vectors, queries, keys, values, bias))
-        return _normalise(self.backbone.encoder_layer_norm, vectors)
+        return encode(self, vectors, real)
 
     def decoder(self, encoded: Tensor, real: Tensor) -> "T5Decoder":
         """The decoder, attending to the output of `encode`."""
         return T5Decoder(self, encoded, real)
 
-    def padding(self, real: Tensor) -> Tensor:
-        """The attention bias that hides padding."""
-        return self.floats(ops.where(real, 0.0, MASKED))[:, None, None]
+
+def encode(t5: Network, vectors: Tensor, real: Tensor, depth: int | None = None) -> Tensor:
+    """Run the first `depth` encoder layers of `t5.backbone`, and its last normalisation."""
+    layers, length = t5.backbone.encoder_transformer_layers, ops.shape(vectors)[1]
+    bias = t5.floats(layers[0].self_attention.compute_bias(length, length)) + _padding(t5, real)
+    for block in (_Block(t5, layer) for layer in layers[:depth]):
+        queries, keys, values = block.project(vectors)
+        vectors = block.feed_forward(block.attend(vectors, queries, keys, values, bias))
+    return _normalise(t5.backbone.encoder_layer_norm, vectors)
+
+
+def _padding(t5: Network, real: Tensor) -> Tensor:
+    """The attention bias that hides padding."""
+    return t5.floats(ops.where(real, 0.0, MASKED))[:, None, None]
 
 
 class T5Decoder:
@@ -100,7 +105,7 @@ class T5Decoder:
 
     def __init__(self, t5: T5, encoded: Tensor, real: Tensor) -> None:
         layers = t5.backbone.decoder_transformer_layers
-        self._t5, self._padding = t5, t5.padding(real)
+        self._t5, self._padding = t5, _padding(t5, real)
         self._position_bias = layers[0].self_attention.compute_bias
         self._blocks = [_Block(t5, layer, t5.floats(encoded)) for layer in layers]
 
@@ -148,7 +153,7 @@ class T5Decoder:
 class _Block:
     """One of the backbone's layers, with its kernels in the dtype that `t5` computes in."""
 
-    def __init__(self, t5: T5, layer: keras.Layer, encoded: Tensor | None = None) -> None:
+    def __init__(self, t5: Network, layer: keras.Layer, encoded: Tensor | None = None) -> None:
         self._t5, self._layer, self.depth = t5, layer, layer.self_attention.key_value_dim
         self._output_dtype = "float32" if t5.compute_dtype == "float16" else t5.compute_dtype
         self._own, self._other = self._attention_kernels(layer.self_attention), []

@@ -1,0 +1,1 @@
+"""Pretrained encoders, their tokenizers, and the files that they come in."""
