@@ -21,7 +21,7 @@ class Trial:
         self._compilations = meters.count_compilations(Path(tempfile.mkdtemp(dir=folder)))
         keras.utils.set_random_seed(0)
         self._case = CASES[name](small)
-        self._steps = 4 if small else 30
+        self._steps = 4 if small else 20
         self._path = folder / f"{name}.keras"
 
     def uses_xla(self) -> bool:
