@@ -75,7 +75,7 @@ def encode(bert: Network, vectors: Tensor, real: Tensor, depth: int | None = Non
         weights = ops.softmax(ops.matmul(queries, ops.swapaxes(keys, -1, -2)) + padding)
         read = ops.reshape(gather(ops.matmul(weights, values), join), (-1, width))
         states = _normalise(block.attention_norm, states + _dense(block.output, read))
-        wide = ops.gelu(_dense(block.widen, states), approximate=False)
+        wide = _gelu(_dense(block.widen, states))
         states = _normalise(block.feed_forward_norm, states + _dense(block.narrow, wide))
     return ops.take(states, rows, axis=0)
 
@@ -84,7 +84,7 @@ def _pack(real: Tensor) -> tuple[Tensor, Tensor]:
     """The cells of the flattened batch that get a row, and for each cell a row."""
     flat = ops.reshape(real, (-1,))
     if flat.shape[0] is not None:
-        # XLA needs shapes that do not depend on values.
+        # Fixed shapes are XLA's case, and there they may not depend on values.
         cells = ops.arange(flat.shape[0])
         return cells, ops.reshape(cells, real.shape)
     rows = ops.cumsum(ops.cast(flat, "int32")) - 1
@@ -97,6 +97,11 @@ def _dense(layer: keras.Layer, rows: Tensor, scale: float | None = None) -> Tens
     if scale:
         kernel, bias = kernel * scale, bias * scale
     return ops.add(ops.matmul(rows, ops.cast(kernel, rows.dtype)), ops.cast(bias, rows.dtype))
+
+
+def _gelu(values: Tensor) -> Tensor:
+    # TensorFlow's own goes through erfc, which takes twice as long as erf.
+    return values * (0.5 * (ops.erf(values * 0.5**0.5) + 1.0))
 
 
 def _normalise(norm: keras.Layer, rows: Tensor) -> Tensor:

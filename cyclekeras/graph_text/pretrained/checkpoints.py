@@ -27,6 +27,7 @@ from cyclekeras.graph_text.pretrained.files import (
 )
 from cyclekeras.graph_text.pretrained.t5_encoder import T5EncoderBackbone
 from cyclekeras.graph_text.t5.checkpoints import from_sentencepiece, load_t5
+from cyclekeras.graph_text.t5.tokenizer import FIRST_SUBWORD
 from cyclekeras.graph_text.t5.transformer import building_backbone
 
 _KNOWN = "but an encoder must be a BERT, RoBERTa, XLM-R or T5"
@@ -69,7 +70,11 @@ def load_encoder(source: str) -> tuple[keras.Model, dict[str, Any]]:
         if kind not in ("bert", "roberta", "xlm-roberta"):
             raise InputError(f"has the model type {kind}, {_KNOWN}", source)
         description = describe_file(tokenizer)
-        return _backbone(config, weights), description
+        backbone = _backbone(config, weights)
+    size = len(description.get("tokens", ())) or FIRST_SUBWORD + len(description["spellings"])
+    if size > backbone.vocabulary_size:
+        raise InputError("has a tokenizer with more tokens than the model has embeddings", source)
+    return backbone, description
 
 
 @building_backbone()

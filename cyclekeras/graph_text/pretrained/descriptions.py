@@ -14,6 +14,7 @@ from cyclekeras.errors import InputError
 from cyclekeras.graph_text.preprocessing.vocabulary import END
 from cyclekeras.graph_text.pretrained.byte_pairs import BYTES
 from cyclekeras.graph_text.pretrained.files import read_json
+from cyclekeras.graph_text.pretrained.unigram import split_ids
 from cyclekeras.graph_text.t5.checkpoints import from_sentencepiece, from_unigram_json
 from cyclekeras.graph_text.t5.tokenizer import UNKNOWN, SubwordVocabulary
 
@@ -69,6 +70,7 @@ def describe_t5(subwords: SubwordVocabulary) -> Description:
         "start_id": None,
         "end_id": END,
         "unknown_id": UNKNOWN,
+        "split_ids": split_ids(subwords),
         "spellings": subwords.spellings,
         "scores": subwords.scores,
         "character_map": subwords.character_map,

@@ -50,17 +50,21 @@ class PretrainedEncoder(Network):
         self.backbone, self.width = backbone, backbone.hidden_dim
         self.start_id, self.end_id, self.frozen = start_id, end_id, frozen
         self._is_t5 = isinstance(backbone, T5EncoderBackbone)
-        layers = backbone.encoder_transformer_layers if self._is_t5 else backbone.transformer_layers
+        layers = self._transformer_layers()
         self.depth = len(layers) if depth is None else depth
         if frozen < 0 or not 0 < self.depth <= len(layers):
             raise InputError(f"cannot use {self.depth} of {len(layers)} layers and freeze {frozen}")
-        trained = layers[frozen : self.depth]
-        if self._is_t5:
-            trained += [backbone.encoder_layer_norm] if trained else []
-        elif not frozen:
-            trained += [backbone.embeddings_layer_norm]
-        for layer in backbone.layers:
-            layer.trainable = layer in trained
+        self._freeze()
+
+    @property
+    def trainable(self) -> bool:
+        return super().trainable
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        # Keras passes the value on to every sublayer, frozen ones too.
+        keras.Layer.trainable.fset(self, value)
+        self._freeze()
 
     @classmethod
     def of(cls, backbone: keras.Model, description: Mapping[str, Any], **kwargs: Any) -> Self:
@@ -93,6 +97,19 @@ class PretrainedEncoder(Network):
         else:
             states = bert.encode(self, vectors, places <= end, depth)
         return self.floats(states[:, start:-1]) * self.floats(real)[..., None]
+
+    def _transformer_layers(self) -> list[keras.Layer]:
+        backbone = self.backbone
+        return backbone.encoder_transformer_layers if self._is_t5 else backbone.transformer_layers
+
+    def _freeze(self) -> None:
+        trained = [*self._transformer_layers()][self.frozen : self.depth]
+        if self._is_t5 and trained:
+            trained.append(self.backbone.encoder_layer_norm)
+        elif not self.frozen:
+            trained.append(self.backbone.embeddings_layer_norm)
+        for layer in self.backbone.layers:
+            layer.trainable = self.trainable and layer in trained
 
     def _embed(self, ids: Tensor) -> Tensor:
         # Through the float32 layer, since under a mixed policy we would cast its whole table.

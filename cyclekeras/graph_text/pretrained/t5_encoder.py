@@ -10,14 +10,19 @@ from cyclekeras.graph_text.t5.transformer import building_backbone
 
 @register
 class T5EncoderBackbone(Configurable, keras.Model):
-    """Holds the encoder's layers of a new `T5Backbone(**arguments)`, under their names there."""
+    """Holds the encoder's layers of `whole`, or of a new `T5Backbone(**arguments)`."""
 
-    def __init__(self, arguments: dict[str, Any], **kwargs: Any) -> None:
+    derived_arguments = ("whole",)
+
+    def __init__(
+        self, arguments: dict[str, Any], whole: keras.Model | None = None, **kwargs: Any
+    ) -> None:
         from keras_hub.models import T5Backbone
 
         super().__init__(**kwargs)
-        with building_backbone():
-            whole = T5Backbone(**arguments, dtype="float32")
+        if whole is None:
+            with building_backbone():
+                whole = T5Backbone(**arguments, dtype="float32")
         self.arguments, self.built = arguments, True
         self.hidden_dim, self.num_heads = whole.hidden_dim, whole.num_heads
         self.token_embedding = whole.token_embedding
@@ -26,12 +31,7 @@ class T5EncoderBackbone(Configurable, keras.Model):
 
     @classmethod
     def of(cls, whole: keras.Model) -> Self:
-        """A copy of the encoder of a `T5Backbone`."""
-        others = ("name", "trainable", "dtype", "tie_embedding_weights")
+        """The encoder of a `T5Backbone`."""
+        others = ("name", "trainable", "dtype")
         arguments = {k: v for k, v in whole.get_config().items() if k not in others}
-        half = cls(arguments | {"activation": whole.activation}, dtype="float32")
-        half.token_embedding.embeddings.assign(whole.token_embedding.embeddings)
-        sides = ([*t5.encoder_transformer_layers, t5.encoder_layer_norm] for t5 in (half, whole))
-        for copy, layer in zip(*sides, strict=True):
-            copy.set_weights(layer.get_weights())
-        return half
+        return cls(arguments | {"activation": whole.activation}, whole, dtype="float32")

@@ -1,6 +1,6 @@
 """Cuts the library's words into a pretrained encoder's subword tokens, in NumPy or in a graph."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
@@ -9,7 +9,7 @@ from cyclekeras.graph_text.pretrained.subword_tokenizer import SubwordTokenizer
 from cyclekeras.graph_text.pretrained.unigram import UnigramWordTokenizer
 from cyclekeras.graph_text.pretrained.word_piece import WordPieceTokenizer
 
-_KINDS = {
+_KINDS: dict[str, Callable[..., SubwordTokenizer]] = {
     "bpe": BytePairTokenizer,
     "unigram": UnigramWordTokenizer,
     "wordpiece": WordPieceTokenizer,

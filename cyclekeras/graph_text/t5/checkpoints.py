@@ -135,7 +135,7 @@ def from_sentencepiece(
     proto: bytes, source: str, special: tuple[int, int] = (END, UNKNOWN)
 ) -> SubwordVocabulary:
     """The vocabulary of a serialised SentencePiece model with these end and unknown ids."""
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
     model = ModelProto.FromString(proto)
     trainer = model.trainer_spec

@@ -127,10 +127,11 @@ class UnigramTokenizer:
 @functools.cache
 def _normalisation_rules(character_map: str) -> tuple[Sequence[str], Sequence[str]]:
     """What is replaced, and by what."""
-    from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2
+    from sentencepiece import SentencePieceNormalizer
+    from sentencepiece.sentencepiece_model_pb2 import NormalizerSpec  # type: ignore[attr-defined]
 
     compiled = base64.b64decode(character_map)
-    spec = sentencepiece_model_pb2.NormalizerSpec(precompiled_charsmap=compiled)
+    spec = NormalizerSpec(precompiled_charsmap=compiled)
     rules = SentencePieceNormalizer(normalizer_spec=spec).decompile()
     sources, replacements = zip(*rules, strict=True)
     return sources, replacements

@@ -29,7 +29,7 @@ def states(encoder, ids=IDS, **kwargs):
     return np.array(encoder(encoder.embed(ids), ids != 0, **kwargs), "float32")
 
 
-@pytest.fixture(scope="module", params=["Roberta", "t5"])
+@pytest.fixture(scope="module", params=["Roberta", pytest.param("t5", marks=pytest.mark.slow)])
 def encoder(request):
     return tiny(request.param, frozen=1)
 
@@ -44,13 +44,16 @@ def test_a_text_may_be_longer_than_the_position_table(encoder):
     assert np.isfinite(states(encoder, np.tile(IDS[:1], 5))).all()
 
 
-@pytest.mark.parametrize("xla", [False, True])
-def test_states_and_gradients_are_the_same_when_compiled(encoder, xla):
+@pytest.mark.parametrize(
+    ("xla", "varying"),
+    [(False, True), *(pytest.param(True, v, marks=pytest.mark.slow) for v in (False, True))],
+)
+def test_states_and_gradients_are_the_same_when_compiled(encoder, xla, varying):
     def both(vectors, real):
         return encoder(vectors, real), grad(lambda x: encoder(x, real)[..., 0])(vectors)
 
     inputs = encoder.embed(IDS), ops.array(IDS != 0)
-    found = compiled(both, encoder, jit_compile=xla, varying=not xla)(*inputs)
+    found = compiled(both, encoder, jit_compile=xla, varying=varying)(*inputs)
     for ours, expected in zip(found, both(*inputs), strict=True):
         np.testing.assert_allclose(ops.convert_to_numpy(ours), expected, atol=1e-4, rtol=1e-4)
 
@@ -68,6 +71,9 @@ def test_a_saved_file_keeps_the_states_and_what_is_frozen(encoder, tmp_path):
 
 def test_only_the_layers_in_use_are_run_and_trained():
     encoder = tiny("Bert", depth=1)
+    encoder.trainable = False
+    assert not encoder.trainable_variables
+    encoder.trainable = True
     trained = {v.path.split("/")[0] for v in encoder.trainable_variables}
     assert trained == {"embeddings_layer_norm", "transformer_layer_0"}
     whole = PretrainedEncoder(encoder.backbone, 0, 2)

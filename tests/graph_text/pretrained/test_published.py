@@ -19,6 +19,7 @@ from cyclekeras.graph_text.pretrained.tokenizers import subword_tokenizer
 
 tf, torch, transformers = map(pytest.importorskip, ("tensorflow", "torch", "transformers"))
 from cyclekeras.graph_text.export.string_ops import TFStringOps  # noqa: E402
+from cyclekeras.serving.stock_ops import require_stock_ops  # noqa: E402
 
 TEXTS = ["Alan Shepard was born in Derry, New Hampshire, on 18 November 1923.", "Łódź is big", ""]
 
@@ -92,6 +93,16 @@ def test_tokens_match_transformers_in_numpy_and_in_a_graph(ours, theirs, batch):
         assert dict(zip(words, encode(words), strict=True)) == {w: theirs(w) for w in words}
 
 
+@pytest.mark.slow
+def test_every_token_as_a_word_matches_transformers(published, ours, theirs):
+    """A word that is a token is looked up, without a search."""
+    description = published[2]
+    tokens = description.get("spellings") or [t.replace("Ġ", " ") for t in description["tokens"]]
+    words = [token for token in tokens if regex.fullmatch(r" ?[\p{L}0-9]{1,16}", token)]
+    found = [row for start in range(0, len(words), 5000) for row in ours[1](words[start:][:5000])]
+    assert [w for w, ids in zip(words, found, strict=True) if ids != theirs(w)] == []
+
+
 def test_only_the_start_of_an_absurd_word_is_read(ours, theirs):
     words = [" " + "ab" * 500_000, "\ufdfa" * 100_000, " " + "A." * 100_000]
     for encode in ours:
@@ -99,3 +110,23 @@ def test_only_the_start_of_an_absurd_word_is_read(ours, theirs):
         assert found[0] == theirs(words[0][:MAX_LETTERS])
         assert all(0 < len(row) <= 2 * MAX_LETTERS for row in found)
         assert encode([]) == []
+
+
+@pytest.mark.slow
+def test_words_to_states_export_with_stock_ops(published, tmp_path):
+    encoder = PretrainedEncoder.of(*published[1:], depth=1)
+
+    def read(words, tokenizer):
+        ids = tokenizer.encode(words)
+        return encoder(encoder.embed(ids), ids != 0)
+
+    module, in_graph = tf.Module(), subword_tokenizer(published[2], str_ops := TFStringOps())
+    module.state = [variable.value for variable in encoder.variables], str_ops.tables
+    spec = tf.TensorSpec([None], tf.string)
+    module.read = tf.function(lambda words: read(words, in_graph), [spec], autograph=False)
+    require_stock_ops(module.read.get_concrete_function().graph.as_graph_def(), "read")
+    tf.saved_model.save(module, str(tmp_path))
+    words = np.array([" Wałęsa", " the", ""], object)
+    expected = read(words, subword_tokenizer(published[2], StringOps()))
+    loaded = tf.saved_model.load(str(tmp_path))
+    np.testing.assert_allclose(loaded.read(words), expected, atol=1e-4)
