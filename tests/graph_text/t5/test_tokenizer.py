@@ -3,10 +3,10 @@
 import dataclasses
 import functools
 import unicodedata
-from pathlib import Path
 
 import numpy as np
 import pytest
+import sentencepiece
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -17,14 +17,13 @@ from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabular
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.vocabulary import END
+from cyclekeras.graph_text.pretrained.files import find_files
 from cyclekeras.graph_text.t5.checkpoints import from_sentencepiece
 from cyclekeras.graph_text.t5.preprocessor import SubwordPreprocessor
 from cyclekeras.graph_text.t5.preset import subwords_of
 from cyclekeras.graph_text.t5.tokenizer import UNKNOWN, UnigramTokenizer
 
-huggingface_hub, sentencepiece, tf = map(
-    pytest.importorskip, ("huggingface_hub", "sentencepiece", "tensorflow")
-)
+tf = pytest.importorskip("tensorflow")
 from cyclekeras.graph_text.export.string_ops import TFStringOps  # noqa: E402
 
 TEXT = Text("Ada (built in Rome). It cost $1,500 (10%).", ("Ada", "Rome"))
@@ -32,7 +31,7 @@ TEXT = Text("Ada (built in Rome). It cost $1,500 (10%).", ("Ada", "Rome"))
 
 @pytest.fixture(scope="module")
 def proto():
-    return Path(huggingface_hub.hf_hub_download("google-t5/t5-small", "spiece.model")).read_bytes()
+    return find_files("google-t5/t5-small", ["spiece.model"])[-1].read_bytes()
 
 
 @pytest.fixture(scope="module")
