@@ -11,6 +11,8 @@ from cyclekeras.io.text import composed
 MAX_TRIPLES = 50
 MAX_ENTITIES = 100
 MAX_TEXT_CHARACTERS = 2000
+"""With `MAX_ENTITIES`, the most that training takes in one piece. A pair is never divided."""
+MAX_LISTED_ENTITIES = 1000
 MAX_NAME_CHARACTERS = 300
 
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f]")
@@ -112,7 +114,13 @@ def in_graphs(triples: Iterable[Any]) -> list[Graph]:
 
 
 def as_text(value: Any) -> Text:
-    """Check a string, a `Text`, or `{"text": ..., "entities": [...]}`."""
+    """Check a string, a `Text`, or `{"text": ..., "entities": [...]}`, and tidy the text."""
+    text, names = as_document(value)
+    return Text(_tidied(text), names)
+
+
+def as_document(value: Any) -> Text:
+    """The same, but the text stays exactly as it is, since evidence counts its characters."""
     if isinstance(value, Text):
         value = value._asdict()
     elif isinstance(value, str):
@@ -124,16 +132,22 @@ def as_text(value: Any) -> Text:
     if not isinstance(text, str) or not isinstance(entities, list | tuple):
         raise InputError('"text" must be a string, and "entities" a list of names')
     names = tuple(dict.fromkeys(map(as_name, entities)))
-    text = _tidied(text)
-    _within(len(text), MAX_TEXT_CHARACTERS, "characters in a text")
-    _within(len(names), MAX_ENTITIES, "entities in a text")
-    return Text(text, names)
+    _within(len(names), MAX_LISTED_ENTITIES, "entities in a text")
+    return Text(_encodable(text), names)
+
+
+def as_paired_text(value: Any) -> Text:
+    """Check the text of a pair."""
+    text = as_text(value)
+    _within(len(text.text), MAX_TEXT_CHARACTERS, "characters in a text")
+    _within(len(text.entities), MAX_ENTITIES, "entities in a text")
+    return text
 
 
 def as_pair(value: Any) -> Entry:
     """Check an `Entry`, or `{"triples": [...], "text": ...}`, and drop empty texts."""
     graph, texts, category = value if isinstance(value, Entry) else (value, [value], "")
-    return Entry(as_graph(graph), tuple(t for t in map(as_text, texts) if t.text), category)
+    return Entry(as_graph(graph), tuple(t for t in map(as_paired_text, texts) if t.text), category)
 
 
 def _is_nested(value: Any) -> bool:
@@ -155,11 +169,15 @@ def as_name(value: Any) -> str:
 
 
 def _tidied(text: str) -> str:
+    return composed(_encodable(text)).strip()
+
+
+def _encodable(text: str) -> str:
     try:
         text.encode()
     except UnicodeEncodeError:
         raise InputError(f"half of a surrogate pair in {_excerpt(text)}") from None
-    return composed(text).strip()
+    return text
 
 
 def _within(count: int, limit: int, what: str) -> None:

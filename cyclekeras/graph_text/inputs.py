@@ -10,7 +10,8 @@ import keras
 import numpy as np
 
 from cyclekeras.errors import InputError
-from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_graph, as_pair, as_text
+from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_document, as_graph, as_pair, as_text
+from cyclekeras.graph_text.extraction.documents import for_training, is_large
 from cyclekeras.graph_text.files.readers import record_graphs
 from cyclekeras.graph_text.files.records import as_records
 from cyclekeras.graph_text.files.shards import CorpusCache
@@ -38,7 +39,9 @@ class Collections:
             texts = graphs = list(texts) if isinstance(texts, Iterator) else texts
             if is_pipeline(texts) and isinstance(texts.element_spec, tuple):
                 texts, graphs = texts.map(lambda x, _: x), texts.map(lambda _, y: y)
-        return cls(rows(texts, "text"), rows(graphs, "triples"), rows(pairs, "pairs"))
+        return cls(
+            training_texts(rows(texts, "text")), rows(graphs, "triples"), rows(pairs, "pairs")
+        )
 
     @property
     def sides(self) -> tuple[Sequence[Any], ...]:
@@ -70,15 +73,24 @@ def rows(data: Any, kind: str) -> Sequence[Any]:
     found = (row for element in ([data] if whole else data) for row in _unbatched(element, kind))
     if kind == "pairs" or not is_pipeline(data):
         return list(found)
-    return CorpusCache(map(as_text if kind == "text" else as_graph, found))
+    return CorpusCache(map(as_document if kind == "text" else as_graph, found))
 
 
 def as_texts(texts: Any) -> list[Text]:
-    return [*map(as_text, rows(texts, "text"))]
+    """Texts to learn from. Long documents come as passages."""
+    return [*for_training(map(as_text, rows(texts, "text")))]
+
+
+def training_texts(texts: Sequence[Any]) -> Sequence[Text]:
+    """The same, where a cache stays a cache."""
+    if not isinstance(texts, CorpusCache):
+        return as_texts(texts)
+    return CorpusCache(for_training(map(as_text, texts))) if any(map(is_large, texts)) else texts
 
 
 def as_documents(texts: Any) -> list[Text]:
-    return [*map(as_text, rows(texts, "text"))]
+    """Texts to extract from, exactly as they are."""
+    return [*map(as_document, rows(texts, "text"))]
 
 
 def as_graphs(graphs: Any) -> list[Graph]:

@@ -8,17 +8,16 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.graph_text.corpus import Fact, Graph, Text, Triple, entities_of
+from cyclekeras.graph_text.extraction.documents import as_vectors
+from cyclekeras.graph_text.extraction.facts import read_facts
+from cyclekeras.graph_text.extraction.mentions import find_mentions
+from cyclekeras.graph_text.extraction.passages import plain_passages
 from cyclekeras.graph_text.extraction.schema import as_schema, as_threshold
-from cyclekeras.graph_text.preprocessing.bucketing import (
-    encode_graphs,
-    encode_texts,
-    graph_size,
-    size_buckets,
-    text_size,
-)
+from cyclekeras.graph_text.extraction.words import words_of
+from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs, graph_size, size_buckets
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.preprocessor import Names, Tagger
-from cyclekeras.graph_text.preprocessing.string_ops import pad_rows, pad_to, power_of_two, trim
+from cyclekeras.graph_text.preprocessing.string_ops import pad_to, power_of_two, trim
 
 
 class RoundTrip(NamedTuple):
@@ -75,8 +74,8 @@ class Translator:
 
     def round_trips(self, graphs: Sequence[Graph], texts: Sequence[str]) -> list[RoundTrip]:
         given = [Text(text, entities_of(g)) for text, g in zip(texts, graphs, strict=True)]
-        trips = []
-        for graph, text, facts in zip(graphs, texts, self.facts(self.find(given)), strict=True):
+        trips, read = [], self.facts(given, search_all=True)
+        for graph, text, facts in zip(graphs, texts, read, strict=True):
             found = [fact.triple for fact in facts]
             dropped = [triple for triple in graph if triple not in found]
             invented = [triple for triple in found if triple not in graph]
@@ -86,35 +85,40 @@ class Translator:
 
     def find(self, texts: Sequence[Text]) -> list[Text]:
         """The texts with the listed entities that they mention, and the other names in them."""
-        results = list(texts)
-        for chunk in size_buckets(texts, text_size):
-            strings = self._preprocessor.str_ops.strings([texts[i].text for i in chunk])
-            listed = pad_rows([texts[i].entities for i in chunk], "", object)
-            found = self._preprocessor.mentioned_entities(strings, listed, self._tag)
-            for position, names in zip(chunk, found, strict=True):
-                results[position] = Text(texts[position].text, tuple({n: 0 for n in names if n}))
-        return results
+        if not texts:
+            return []
+        str_ops, (strings, listed) = self._preprocessor.str_ops, as_vectors(texts)
+        words = words_of(str_ops, strings)
+        passages = plain_passages(str_ops, words)
+        spans = find_mentions(self._preprocessor, self._tag, words, passages, listed, True)
+        names: list[dict[str, None]] = [{} for _ in texts]
+        for row, name in zip(words.text[spans.start], spans.name, strict=True):
+            names[row][name] = None
+        return [Text(text.text, tuple(found)) for text, found in zip(texts, names, strict=True)]
 
     def facts(
         self,
         texts: Sequence[Text],
         relations: Sequence[str] | None = None,
         threshold: float | None = None,
+        search_all: bool = False,
     ) -> list[list[Fact]]:
         names = self._preprocessor.str_ops.strings(as_schema(self._model, relations))
         schema = self._preprocessor.encode_relations(names)
         least = np.float32(as_threshold(self._model, threshold))
+
+        def read(text: Features) -> Features:
+            found, rows = self._read(_round_up(text), schema, least), len(text["tokens"])
+            return map_features(lambda part: ops.convert_to_numpy(part)[:rows], found)
+
         results: list[list[Fact]] = [[] for _ in texts]
-        for chunk in size_buckets(texts, text_size):
-            features, entities = encode_texts(
-                self._preprocessor, [texts[i] for i in chunk], tag=self._tag
+        if texts:
+            found = read_facts(
+                self._preprocessor, self._tag, read, *as_vectors(texts), names, search_all
             )
-            found = self._read(_round_up(features), schema, least)
-            found = {name: ops.convert_to_numpy(part)[: len(chunk)] for name, part in found.items()}
-            triples = np.stack(self._preprocessor.decode_triples(found, entities, names), axis=-1)
-            for position, row, sure in zip(chunk, triples, found["confidence"], strict=True):
-                rows = zip(row, sure.tolist(), strict=False)
-                results[position] = [Fact(Triple(*t), p, (0, 0), (0, 0)) for t, p in rows if t[1]]
+            for row, s, r, o, confidence, *ends in zip(*(x.tolist() for x in found), strict=True):
+                spans = (ends[0], ends[1]), (ends[2], ends[3])
+                results[row].append(Fact(Triple(s, r, o), confidence, *spans))
         return results
 
     def _tags(self, text: Features) -> np.ndarray:

@@ -24,6 +24,7 @@ class Endpoint(NamedTuple):
         batched: The batch signature, if `inputs` has a scalar or rows of no fixed shape.
         example: Values for the request that warms a server up. Other inputs get a row of zeros.
         ranges: The values that an integer input may have.
+        shared: Vectors among the inputs that hold for the whole request, and have no rows.
         resources: Lookup tables that the function reads.
         contents: How many strings of each kind it holds from the training data.
         notes: What the summary of an export should also say.
@@ -42,6 +43,7 @@ class Endpoint(NamedTuple):
     resources: Sequence[Any] = ()
     contents: Mapping[str, int] = {}
     notes: Sequence[str] = ()
+    shared: Sequence[str] = ()
 
 
 def batch_name(job: str) -> str:

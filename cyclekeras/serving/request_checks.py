@@ -65,7 +65,11 @@ def _shaped(endpoint: Endpoint, values: Sequence[Tensor]) -> dict[str, Tensor]:
         name: tf.ensure_shape(value, spec.shape, name=f"shape_of_{name}")
         for (name, spec), value in zip(endpoint.inputs.items(), values, strict=True)
     }
-    rows = {name: tf.shape(value)[0] for name, value in shaped.items() if value.shape.rank}
+    rows = {
+        name: tf.shape(value)[0]
+        for name, value in shaped.items()
+        if value.shape.rank and name not in endpoint.shared
+    }
     checks = {}
     if len(rows) > 1:
         counts = tf.stack(list(rows.values()))

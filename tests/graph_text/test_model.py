@@ -165,7 +165,7 @@ answers = [
     served["extract"](text=text[:2], entities=entities[:2, :0])["triples"],
 ]
 try:
-    served["extract"](text=tf.constant(["x" * 2001]), entities=entities[:1])
+    served["extract"](text=text[:1], entities=tf.constant([["x" * 301]]))
 except tf.errors.InvalidArgumentError as error:
     refusal = error.message
 assert "cyclekeras" not in sys.modules
@@ -178,7 +178,7 @@ print(json.dumps([x.numpy().tolist() for x in answers] + [refusal], default=byte
     assert [list(pair) for pair in zip(best, varied, strict=True)] == expected
     assert [[tuple(t) for t in row if t[1]] for row in found] == model.extract(texts)
     assert nothing == [[["", "", ""]]] * 2
-    assert "the limit is 2000 characters" in refusal
+    assert "the limit is 300 characters" in refusal
 
 
 @pytest.mark.core

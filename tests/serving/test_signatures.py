@@ -192,6 +192,7 @@ def graph_text(t5=None, **settings):
         Case("verbalize_batch", {"triples": [*map(json.dumps, odd)]}, {"text": model.predict(odd)}),
         Case("vary_batch", draws, {"text": [varied[0], best[1], best[0], varied[1]]}),
         Case("extract_batch", listed, {"triples": as_json(model.extract(some))}),
+        *documents(model, texts),
         *bad_rows(graphs[0], best[0], texts[0], found[0]),
         Case("verbalize", {"triples": padded(many, [""] * 3)}, {"text": model.predict(many)}),
         Case("extract", request, {"triples": padded(found, [""] * 3)}),
@@ -204,6 +205,45 @@ def graph_text(t5=None, **settings):
     ]
 
 
+def documents(model, texts):
+    """Long and odd texts, with evidence, and with a schema and a threshold for each row."""
+    long = "\t " + " ".join(text.text for text in texts[:12]) + "\n\nZ\u0307o\u0301lta 茶。Dr. No"
+    names = tuple({name: 0 for text in texts[:12] for name in text.entities})
+    some = [ck.data.Text(long, names), texts[0], ck.data.Text(long), ck.data.Text(" \n")]
+    request = {"text": [t.text for t in some], "entities": padded(t.entities for t in some)}
+
+    def tensors(found):
+        paddings = {"triples": [""] * 3, "confidence": 0.0, "evidence": [[0, 0]] * 2}
+        parts = {"triples": 0, "confidence": 1, "evidence": slice(2, 4)}
+        return {
+            k: padded(([f[parts[k]] for f in row] for row in found), paddings[k]) for k in parts
+        }
+
+    yield Case("extract", request, tensors(model.facts(some)))
+    relations = model.vocabulary.relations[2:0:-1]
+    sure = sorted({fact.confidence for fact in model.facts(some, relations)[0]})
+    least = (sure[1] + sure[2]) / 2
+    schema = {"relations": relations, "threshold": least}
+    yield Case("extract_by_schema", request | schema, tensors(model.facts(some, relations, least)))
+    yield Case("extract_by_schema", request | schema | {"relations": ["new"]}, "only its training")
+
+    rows = [(some[0], relations, least), (some[1], [], 0.0), (some[1], relations, 0.0)]
+    found = [model.facts([text], names or None, least)[0] for text, names, least in rows]
+    rows += [(some[1], ["new"], 0.0), (some[1], [], 2.0)]
+    request = {
+        "text": [text.text for text, _, _ in rows],
+        "entities": as_json(text.entities for text, _, _ in rows),
+        "relations": as_json(names for _, names, _ in rows),
+        "threshold": [least for _, _, least in rows],
+    }
+    expected = {
+        "triples": [*as_json([fact.triple for fact in row] for row in found), "", ""],
+        "evidence": [*as_json([fact[2:] for fact in row] for row in found), "", ""],
+        "error": ["", "", "", "only its training", "a probability"],
+    }
+    yield Case("extract_by_schema_batch", request, expected)
+
+
 def bad_rows(graph, written, text, found):
     """Each bad row gets its reason and an empty answer, and the good row after them its answer."""
     graphs = {
@@ -214,8 +254,8 @@ def bad_rows(graph, written, text, found):
     }
     texts = {
         "JSON text": ("a", "a, b"),
-        "100 entities": ("a", json.dumps([*map(str, range(101))])),
-        "2000 characters": ("a" * 2001, "[]"),
+        "1000 entities": ("a", json.dumps([*map(str, range(1001))])),
+        "300 characters": ("a", json.dumps(["a" * 301])),
         "": (text.text, json.dumps(text.entities * 2)),
     }
     expected = {"text": [""] * 4 + [written], "error": [*graphs, ""]}

@@ -14,8 +14,8 @@ from cyclekeras.backend.config import default
 from cyclekeras.errors import InputError
 from cyclekeras.graph_text import fitting
 from cyclekeras.graph_text.baselines import serial_graphs
-from cyclekeras.graph_text.corpus import Triple
-from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections, as_graphs, as_texts
+from cyclekeras.graph_text.corpus import Triple, as_paired_text
+from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections, as_documents, as_graphs, as_texts
 from cyclekeras.graph_text.model import BEAMS, GraphText
 from cyclekeras.graph_text.preprocessing.bucketing import (
     encode_graphs,
@@ -213,7 +213,7 @@ class UMT(Model):
     def extract(self, texts: Sequence[Any]) -> list[list[Triple]]:
         """As `GraphText.extract`. What is not a known relation between two entities is dropped."""
         relations = serial_graphs.relations_by_words(self.preprocessor, self.vocabulary)
-        checked, found = as_texts(texts), {}
+        checked, found = [*map(as_paired_text, as_documents(texts))], {}
         for chunk in size_buckets(checked, text_size):
             features, entities = encode_texts(self.preprocessor, [checked[i] for i in chunk])
             rows = self._translated(features, GRAPH), entities.strings[entities.index]

@@ -37,14 +37,23 @@ def parse_strings(rows: Tensor, pattern: Tensor) -> tuple[tf.RaggedTensor, Tenso
     return names.with_values(_unescaped(names.values)), valid
 
 
-def format_triples(triples: Tensor) -> Tensor:
-    """The JSON text of each row of (rows, triples, 3), without the triples that are padding."""
-    names = tf.strings.regex_replace(triples, r'["\\]', r"\\\0")
+def quoted(names: Tensor) -> Tensor:
+    """Each name as a JSON string."""
+    names = tf.strings.regex_replace(names, r'["\\]', r"\\\0")
     for code in range(ord(" ")):
         names = tf.strings.regex_replace(names, rf"\x{code:02x}", rf"\\u{code:04x}")
-    items = ', ["' + tf.strings.reduce_join(names, -1, separator='", "') + '"]'
-    rows = tf.strings.reduce_join(tf.where(triples[..., 1] != "", items, ""), -1)
-    return "[" + tf.strings.regex_replace(rows, "^, ", "") + "]"
+    return '"' + names + '"'
+
+
+def listed(*items: Tensor) -> Tensor:
+    """A JSON list of one entry from each vector of JSON text."""
+    return "[" + tf.strings.join(items, ", ") + "]"
+
+
+def by_row(items: Tensor, rows: Tensor, count: Tensor) -> Tensor:
+    """For each of `count` rows, the JSON list of its items."""
+    joined = tf.strings.unsorted_segment_join(items, rows, count, ", ")
+    return "[" + tf.ensure_shape(joined, [None]) + "]"
 
 
 def _unescaped(names: Tensor) -> Tensor:

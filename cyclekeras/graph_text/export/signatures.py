@@ -8,7 +8,7 @@ from keras import KerasTensor
 
 from cyclekeras.backend import Tensor
 from cyclekeras.graph_text import corpus
-from cyclekeras.graph_text.export import jobs, json_rows
+from cyclekeras.graph_text.export import extraction, jobs, json_rows
 from cyclekeras.graph_text.export.bucketing import widened
 from cyclekeras.graph_text.export.names import count_strings, hide_name_words, without_names
 from cyclekeras.graph_text.export.string_ops import TFStringOps
@@ -21,6 +21,7 @@ _NUMBER, _NUMBERS = KerasTensor((), "int32"), KerasTensor((None,), "int32")
 _STRINGS = KerasTensor((None,), "string")
 _GRAPHS = KerasTensor((None, None, 3), "string")
 _TEXTS = {"text": _STRINGS, "entities": KerasTensor((None, None), "string")}
+_JSON_TEXTS = {"text": _STRINGS, "entities": _STRINGS}
 _NAMES, _TRIPLES = '["name", ...]', '[["subject", "relation", "object"], ...]'
 _PATTERNS = {_NAMES: json_rows.NAMES, _TRIPLES: json_rows.TRIPLES}
 _WITHOUT_NAMES = (
@@ -42,32 +43,48 @@ def endpoints(model: Any, include_names: bool) -> dict[str, Endpoint]:
         partial(jobs.write_texts, model, preprocessor),
         {"triples": _GRAPHS, "noise": KerasTensor((None, latent))},
     )
-    read = traced_once(partial(jobs.read_triples, model, preprocessor, can_search), _TEXTS)
+    read = extraction.extractor(model, preprocessor, can_search)
 
     def verbalize(triples: Tensor, variation: Tensor = 0, seed: Tensor = 0) -> Outputs:
         noises = tf.broadcast_to(noise(variation, seed), (tf.shape(triples)[0], latent))
         return write(_without_servers_padding(triples), noises)
 
     def verbalize_json(triples: Tensor, *draws: Tensor) -> Outputs:
-        names, errors = _parsed(triples, _TRIPLES, 3 * (corpus.MAX_TRIPLES + 1))
+        names, errors = _parsed(triples, _TRIPLES)
+        # One triple too many is enough to break the limit.
+        most = tf.clip_by_value(tf.reduce_max(names.row_lengths()), 0, 3 * (corpus.MAX_TRIPLES + 1))
+        names = names.to_tensor("", shape=tf.stack([-1, most]))
         noises = tf.zeros((tf.size(triples), latent))
         if draws:
             noises = tf.map_fn(lambda draw: noise(*draw), draws, fn_output_signature=tf.float32)
         graphs = tf.reshape(names, (tf.size(triples), tf.shape(names)[1] // 3, 3))
         return _with_errors(write(graphs, noises), errors)
 
-    def extract(text: Tensor, entities: Tensor) -> Outputs:
-        return read(*required(_no_foreign_padding(entities), {"text": text}).values(), entities)
+    def extract(
+        text: Tensor, entities: Tensor, relations: Tensor = (), threshold: Tensor | None = None
+    ) -> Outputs:
+        (text,) = required(_no_foreign_padding(entities), {"text": text}).values()
+        rows = tf.shape(text)
+        relations = tf.tile(tf.convert_to_tensor(relations, tf.string)[None], [rows[0], 1])
+        lists = (tf.RaggedTensor.from_tensor(widened(x), padding="") for x in (entities, relations))
+        least = tf.fill(rows, float(model.least_probability) if threshold is None else threshold)
+        return extraction.as_tensors(*read(text, *lists, least, tf.fill(rows, "")))
 
-    def extract_json(text: Tensor, entities: Tensor) -> Outputs:
-        names, errors = _parsed(entities, _NAMES, corpus.MAX_ENTITIES + 1)
-        outputs = _with_errors(read(tf.where(errors == "", text, ""), names), errors)
-        return outputs | {"triples": json_rows.format_triples(outputs["triples"])}
+    def extract_json(text: Tensor, entities: Tensor, *schema: Tensor) -> Outputs:
+        rows = tf.shape(text)
+        relations, least = schema or (
+            tf.fill(rows, ""),
+            tf.fill(rows, float(model.least_probability)),
+        )
+        (names, errors), (relations, more) = _parsed(entities, _NAMES), _parsed(relations, _NAMES)
+        errors = tf.where(errors == "", more, errors)
+        return extraction.as_json(*read(text, names, relations, least, errors))
 
     graph = {"triples": ['[["Alpha", "knows", "Beta"]]']}
     text = {"text": ["Alpha and Beta."], "entities": ['["Alpha", "Beta"]']}
     if can_search:
         text = {"text": text["text"] * 2, "entities": [*text["entities"], "[]"]}
+    texts = len(text["text"])
     drawn = {"triples": _STRINGS, "variation": _NUMBERS, "seed": _NUMBERS}
     return {
         "verbalize": Endpoint(
@@ -83,21 +100,26 @@ def endpoints(model: Any, include_names: bool) -> dict[str, Endpoint]:
             {"triples": _GRAPHS, "variation": _NUMBER, "seed": _NUMBER},
             Endpoint(verbalize_json, drawn, example=graph),
         ),
-        "extract": Endpoint(
+        "extract": Endpoint(extract, _TEXTS, Endpoint(extract_json, _JSON_TEXTS, example=text)),
+        "extract_by_schema": Endpoint(
             extract,
-            _TEXTS,
-            Endpoint(extract_json, {"text": _STRINGS, "entities": _STRINGS}, example=text),
+            _TEXTS | {"relations": _STRINGS, "threshold": KerasTensor(())},
+            Endpoint(
+                extract_json,
+                _JSON_TEXTS | {"relations": _STRINGS, "threshold": KerasTensor((None,))},
+                example=text | {"relations": ["[]"] * texts, "threshold": [0.5] * texts},
+            ),
+            shared=["relations"],
         ),
     }
 
 
-def _parsed(rows: Tensor, form: str, most: int) -> tuple[Tensor, Tensor]:
-    """Each row's names, padded with "", and its error. `most` is enough to break the limit."""
+def _parsed(rows: Tensor, form: str) -> tuple[tf.RaggedTensor, Tensor]:
+    """Each row's names, and its error."""
     names, valid = json_rows.parse_strings(rows, _PATTERNS[form])
-    shape = tf.stack([-1, tf.clip_by_value(tf.reduce_max(names.row_lengths()), 0, most)])
-    blank = tf.strings.regex_full_match(names, f"{jobs.SPACE}*").to_tensor(False, shape=shape)
+    blank = tf.reduce_any(tf.strings.regex_full_match(names, f"{jobs.SPACE}*"), axis=1)
     checks = {f"expected JSON text of the form {form}": valid, "a name is empty": ~blank}
-    return names.to_tensor("", shape=shape), first_failures(checks)
+    return names, first_failures(checks)
 
 
 def _with_errors(outputs: Outputs, errors: Tensor) -> Outputs:

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from cyclekeras.backend import while_loop
 from cyclekeras.graph_text.preprocessing.string_ops import Array, Rules, StringOps, Strings
+from cyclekeras.serving.unicode_forms import compose
 
 
 class TFStringOps(StringOps):
@@ -36,11 +37,40 @@ class TFStringOps(StringOps):
     def lower(self, strings: Strings) -> Strings:
         return tf.strings.lower(strings, "utf-8")
 
+    def compose(self, strings: Strings) -> Strings:
+        return compose(strings)
+
+    def lengths(self, strings: Strings) -> Array:
+        return tf.strings.length(strings, "UTF8_CHAR")
+
+    def truncate(self, strings: Strings, characters: int) -> Strings:
+        return tf.strings.substr(strings, 0, characters, unit="UTF8_CHAR")
+
+    def split_flat(self, strings: Strings, separator: str) -> tuple[Strings, Array]:
+        pieces = tf.raw_ops.StringSplitV2(input=strings, sep=separator)
+        return pieces.values, tf.cast(pieces.indices[:, 0], tf.int32)
+
     def split(self, strings: Strings, separator: str) -> Strings:
         return tf.strings.split(strings + separator, separator).to_tensor("")
 
     def join(self, strings: Strings) -> Strings:
         return tf.strings.reduce_join(strings, axis=-1)
+
+    def segment_join(self, strings: Strings, segments: Array, count: Array) -> Strings:
+        return tf.ensure_shape(tf.strings.unsorted_segment_join(strings, segments, count), [None])
+
+    def segment_max(self, values: Array, segments: Array, count: Array) -> Array:
+        found = tf.math.unsorted_segment_max(tf.cast(values, tf.int32), segments, count)
+        return tf.maximum(found, 0)
+
+    def positions(self, mask: Array) -> Array:
+        return tf.cast(tf.where(mask)[:, 0], tf.int32)
+
+    def order(self, keys: Array) -> Array:
+        return tf.argsort(keys, stable=True)
+
+    def count_up_to(self, ascending: Array, limits: Array) -> Array:
+        return tf.searchsorted(ascending, limits, "right")
 
     def code_points(self, strings: Strings) -> Array:
         return tf.pad(tf.strings.unicode_decode(strings, "UTF-8").to_tensor(), [[0, 0], [0, 1]])
@@ -78,3 +108,18 @@ class TFStringOps(StringOps):
 
     def loop(self, proceed: Callable[[Any], Array], step: Callable[[Any], Any], state: Any) -> Any:
         return while_loop(proceed, step, state)
+
+    def collect(self, step: Callable[[Array], Any], count: Array, empty: Sequence[Array]) -> Any:
+        def append(lists: Sequence[Any], vectors: Sequence[Array]) -> list[Any]:
+            return [x.write(x.size(), vector) for x, vector in zip(lists, vectors, strict=True)]
+
+        def advance(done: Array, lists: list[Any]) -> tuple[Array, list[Any]]:
+            done, vectors = step(done)
+            return done, append(lists, vectors)
+
+        options = {"dynamic_size": True, "infer_shape": False, "element_shape": [None]}
+        start = 0, append([tf.TensorArray(x.dtype, 0, **options) for x in empty], empty)
+        _, lists = tf.while_loop(
+            lambda done, _: done < count, advance, start, parallel_iterations=1
+        )
+        return [x.concat() for x in lists]

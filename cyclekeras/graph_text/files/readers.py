@@ -10,6 +10,7 @@ from cyclekeras.graph_text.corpus import (
     Graph,
     Text,
     as_graph,
+    as_paired_text,
     as_text,
     entities_of,
     in_graphs,
@@ -74,7 +75,9 @@ def read_pairs(path: FilePath, options: ReadOptions = NO_OPTIONS) -> list[Entry]
     else:
         texts_of: dict[Graph, list[Text]] = {}
         records = read_records(path, options, graphs=True, texts=True)
-        for graph, (text, names) in _converted(records, lambda r: (as_graph(r), as_text(r)), path):
+        for graph, (text, names) in _converted(
+            records, lambda r: (as_graph(r), as_paired_text(r)), path
+        ):
             if text:
                 texts_of.setdefault(graph, []).append(Text(text, names or entities_of(graph)))
         entries = [Entry(graph, tuple(texts)) for graph, texts in texts_of.items()]

@@ -8,7 +8,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import XMLParser
 
 from cyclekeras.errors import InputError, located
-from cyclekeras.graph_text.corpus import Entry, Text, as_graph, as_text, entities_of
+from cyclekeras.graph_text.corpus import Entry, Text, as_graph, as_paired_text, entities_of
 
 
 def parse_entries(xml: str, path: str | os.PathLike[str]) -> list[tuple[int, Element]]:
@@ -46,7 +46,7 @@ def parse_webnlg(xml: str, path: str | os.PathLike[str]) -> list[Entry]:
             if not graph:
                 raise InputError("the entry has no <mtriple>")
             wordings = (_content(next(lex.iter("text"), lex)) for lex in element.iter("lex"))
-            texts = [as_text(Text(w, entities_of(graph))) for w in wordings if w.strip()]
+            texts = [as_paired_text(Text(w, entities_of(graph))) for w in wordings if w.strip()]
             entries.append(Entry(graph, tuple(texts), element.get("category", "")))
     return entries
 

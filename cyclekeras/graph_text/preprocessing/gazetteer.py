@@ -1,20 +1,35 @@
 """Finds the entities of texts that come without a list: known names, and spans a tagger marks."""
 
-import functools
-from collections.abc import Sequence
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from cyclekeras.graph_text.preprocessing.linker import DATE, HEAD, bigram_bags
-from cyclekeras.graph_text.preprocessing.string_ops import (
-    Array,
-    Rules,
-    StringOps,
-    Strings,
-    compact,
-    trim,
+from cyclekeras.graph_text.corpus import MAX_ENTITIES
+from cyclekeras.graph_text.preprocessing.linker import DATE, HEAD
+from cyclekeras.graph_text.preprocessing.sentences import sentence_starts
+from cyclekeras.graph_text.preprocessing.string_ops import Array, Rules, StringOps, Strings
+from cyclekeras.graph_text.preprocessing.tokens import (
+    ARTICLE,
+    CAPITALISED,
+    Tokens,
+    fits,
+    keys,
+    spell_entities,
+    tokenize,
 )
-from cyclekeras.graph_text.preprocessing.tokens import Tokens, keys, spell_entities, tokenize
+from cyclekeras.graph_text.preprocessing.vectors import (
+    first_of_each,
+    following,
+    group_max,
+    latest,
+    numbers,
+    previous,
+    running_sum,
+    visited,
+)
 
 OUTSIDE, FIRST, FURTHER = range(TAGS := 3)
 """A tagger's answers for a word: in no name, the first word of one, a later word."""
@@ -22,150 +37,207 @@ OUTSIDE, FIRST, FURTHER = range(TAGS := 3)
 UNSURE = -1
 """A word whose tag is not known, and that training leaves out."""
 
-_PUNCTUATION = r"[^\p{L}\p{N}]?"
+_PUNCTUATION = r" ?[^\p{L}\p{N}\p{Sc}+# ]"
 _DAY_FIRST = r"^([0-9]{2}) (\p{L}+) ([0-9]{4})$"
-_ALIASES: list[Rules] = [
-    [],
-    HEAD,
+_OTHER_SPELLINGS: list[Rules] = [
     DATE,
     [*DATE, (_DAY_FIRST, r"\2 \1 \3")],
     [*DATE, (_DAY_FIRST, r"\1 of \2 \3")],
-    [(r"^(?:The|A) (.+ .+)$", r"\1")],
 ]
-_DIGITS: Rules = [(r"[^0-9]", "")]
-_ALIKE = 0.72
-_NEW_SHARE = 3
+_WITHOUT_ARTICLE: Rules = [(r"^(?:The|A) (.+ .+)$", r"\1")]
+_BRACKETED = r"[^,(]+\(.*\)"
+# As in "Salem, Oregon". More commas, or words in lower case, make a list or an address.
+_WITH_COMMA = r"[^,(]+,(?: [\p{Lu}\p{Lo}][^ ,]*)+"
+_NAMES_AT_ONCE = 2000
+_PREFIX = -1
+
+
+class Spans(NamedTuple):
+    """Mentions in a vector of words, in order: each one's words [start, end), and its entity."""
+
+    start: Array
+    end: Array
+    name: Strings
 
 
 class Gazetteer:
     """Matches whole names, ignoring case, accents and punctuation. The longest match wins.
 
-    A name also matches without what follows a comma or bracket, and a date in words. Of names that
-    are spelt alike, the first is used.
+    A date also matches in words. A name also matches without its qualifier, as in "Tide (band)" and
+    "Salem, Oregon", unless another name has the same head or the text gives another qualifier.
+    Of names that are spelt alike, the first is used.
     """
 
     def __init__(self, str_ops: StringOps, names: Sequence[str]) -> None:
         self.str_ops = str_ops
-        self._names = str_ops.strings(["", *names])
         host = StringOps()
         spelt = spell_entities(host, host.strings(["", *names]))
-        self._aliases: dict[str, int] = {}
-        for rules in _ALIASES:
-            for number, phrase in enumerate(_phrases(host, host.rewrite(spelt, rules))):
-                self._aliases.setdefault(phrase, number)
-        self._most_words = max(1, *(phrase.count(" ") for phrase in self._aliases))
-        self._look_up = str_ops.table(self._aliases)
-        digits = host.rewrite(host.strings(list(self._aliases)), _DIGITS)
-        ids = {string: number for number, string in enumerate(dict.fromkeys(digits), 1)}
-        self._digits_id, self._digits = str_ops.table(ids), host.table(ids)(digits)
+        aliases = _aliases(spelt)
+        entities = np.array([0, *(entity for entity, _ in aliases.values())])
+        self._names = str_ops.strings(host.strings(["", *names])[entities].tolist())
+        self._lacks_qualifier = np.array([False, *(lacks for _, lacks in aliases.values())])
+        self._has_stop = host.matches(spelt, r".*[.!?。！？].*")[entities]
+        prefixes = (
+            prefix
+            for phrase in aliases
+            for prefix in itertools.accumulate(f"{word} " for word in phrase.split(" ")[:-2])
+        )
+        self._look_up = str_ops.table(
+            dict.fromkeys(prefixes, _PREFIX) | {phrase: i for i, phrase in enumerate(aliases, 1)}
+        )
 
-    def find(self, text: Tokens, tags: Array | None = None, taken: Array | None = None) -> Strings:
-        """The entities of each text, (texts, entities), padded with "".
+    def find(self, text: Tokens, tags: Array | None = None) -> Strings:
+        """The first `MAX_ENTITIES` entities of each of a batch of texts, padded with ""."""
+        str_ops, ops = self.str_ops, self.str_ops.ops
+        rows, length = ops.shape(text.index)[0], ops.shape(text.index)[1]
+        flat = Tokens(text.words, ops.reshape(text.index, [-1]))
+        tags = None if tags is None else ops.reshape(tags, [-1])
+        spans = self.search(flat, sentence_starts(str_ops, flat), tags)
+        firsts = first_of_each(str_ops, spans.start // length, spans.name)
+        bounds = str_ops.count_up_to(
+            ops.take(spans.start, firsts), ops.arange(rows + 1) * length - 1
+        )
+        width = ops.clip(ops.max(bounds[1:] - bounds[:-1]), 1, MAX_ENTITIES)
+        place = bounds[:-1, None] + ops.arange(width)
+        names = str_ops.concatenate([str_ops.strings([""]), str_ops.take(spans.name, firsts)])
+        return str_ops.take(names, ops.where(place < bounds[1:, None], place + 1, 0))
+
+    def search(
+        self, text: Tokens, sentences: Array, tags: Array | None = None, taken: Array | None = None
+    ) -> Spans:
+        """The mentions in a vector of words, in which "" ends a text.
 
         Args:
-            tags: A tagger's answers. A span of which a third or more is no known name is a name of
-                its own, unless it is much like a known one.
+            sentences: Which words start a sentence.
+            tags: A tagger's answers. A span is a name as written, unless it is a known name, or
+                known names with punctuation between them.
             taken: Words to leave out.
         """
         str_ops, ops = self.str_ops, self.str_ops.ops
-        real = ops.take(~str_ops.matches(keys(str_ops, text.words), _PUNCTUATION), text.index)
-        found, covers = self._match(text, real)
-        if taken is not None:
-            found = ops.where(ops.any(covers & taken[:, None], axis=-1), 0, found)
-        names = str_ops.take(self._names, found)
+        position, counts = numbers(str_ops, text.index), _counts(str_ops, text)
+        alias, end = self._match(text, counts, sentences)
+        known = position < ops.take(end, latest(str_ops, alias > 0))
+        starts, inside = alias > 0, known
+        written = ops.zeros_like(known)
         if tags is not None:
-            spans = self._spans(tags, real, ops.any(covers, axis=1), taken)
-            inside = ops.all(~covers | ops.any(spans, axis=1)[:, None], axis=-1)
-            unsure = ops.sum(str_ops.cast(covers, "int32"), axis=-1) == 1
-            unsure &= ~ops.any(covers & (tags != OUTSIDE)[:, None], axis=-1)
-            names = str_ops.where(inside | unsure, "", names)
-            new = str_ops.join(
-                str_ops.where(spans, str_ops.take(text.words, text.index)[:, None], "")
-            )
-            names = str_ops.concatenate(
-                [names, self._resolve(str_ops.rewrite(new, [("^ ", "")]))], axis=1
-            )
-        return _distinct(str_ops, names)
+            first, tagged = _whole_names(str_ops, text, tags, sentences)
+            # A known name of one word that the tagger passes over is probably a common word.
+            kept = group_max(str_ops, known & (tagged | ~starts), running_sum(str_ops, starts)) > 0
+            first &= starts | ~known
+            tagged |= known & kept
+            first = tagged & (first | ~previous(ops, tagged) | (starts & (tags == OUTSIDE)))
+            span = ops.where(tagged, running_sum(str_ops, first), 0)
+            more = counts & ~known & ~(first & fits(str_ops, text, ARTICLE))
+            more |= starts & ~first & previous(ops, known)
+            written = tagged & (group_max(str_ops, more, span) > 0)
+            inside = written | (known & kept)
+            starts = ops.where(written, first, starts & inside)
 
-    def _match(self, text: Tokens, real: Array) -> tuple[Array, Array]:
-        """Known names (texts, matches), padded with 0, and their words (texts, matches, words)."""
-        str_ops, ops = self.str_ops, self.str_ops.ops
-        index = compact(ops, text.index + 1, real)
-        words = str_ops.concatenate([str_ops.strings([" "]), keys(str_ops, text.words) + " "])
-        position = str_ops.cast(ops.arange(ops.shape(index)[1]), "int32")
-
-        found, end, phrase = (
-            ops.zeros_like(index),
-            ops.zeros_like(index),
-            str_ops.take(words, index),
+        count = ops.shape(start := str_ops.positions(starts))[0]
+        mention = ops.where(inside, running_sum(str_ops, starts), 0)
+        end = str_ops.segment_max(position + 1, mention, count + 1)[1:]
+        words = str_ops.where(written, str_ops.take(text.words, text.index), "")
+        as_written = str_ops.rewrite(str_ops.segment_join(words, mention, count + 1), [("^ ", "")])
+        names = str_ops.where(
+            ops.take(written, start),
+            as_written[1:],
+            str_ops.take(self._names, ops.take(alias, start)),
         )
-        for length in range(1, self._most_words + 1):
-            name = self._look_up(phrase)
-            found, end = (
-                ops.where(name > 0, name, found),
-                ops.where(name > 0, position + length, end),
-            )
-            index = ops.pad(index[:, 1:], [[0, 0], [0, 1]])
-            phrase = phrase + str_ops.take(words, index)
+        if taken is None:
+            return Spans(start, end, names)
+        free = str_ops.positions(str_ops.segment_max(taken, mention, count + 1)[1:] == 0)
+        return Spans(*(str_ops.take(part, free) for part in (start, end, names)))
 
-        earlier = position[:, None] > position
-        kept = (found > 0) & ~ops.any(earlier & (end[:, None, :] >= end[:, :, None]), axis=-1)
-        found = trim(ops, compact(ops, found, kept))
-        start, end = (
-            compact(ops, x, kept)[:, : ops.shape(found)[1], None] for x in (position + 0 * end, end)
-        )
-        rank = ops.cumsum(str_ops.cast(real, "int32"), axis=1)[:, None] - 1
-        return found, real[:, None] & (rank >= start) & (rank < end)
-
-    def _spans(self, tags: Array, real: Array, known: Array, taken: Array | None) -> Array:
-        """(texts, spans, words): the words of each tagged span that is a name of its own."""
+    def _match(self, text: Tokens, counts: Array, sentences: Array) -> tuple[Array, Array]:
+        """At the first word of each known name, its alias and its end. Elsewhere 0."""
         str_ops, ops = self.str_ops, self.str_ops.ops
-        tagged = tags != OUTSIDE
-        starts = (tags == FIRST) | (tagged & ~ops.pad(tagged[:, :-1], [[0, 0], [1, 0]]))
-        number = ops.where(tagged, ops.cumsum(str_ops.cast(starts, "int32"), axis=1), 0)
-        spans = number[:, None] == ops.arange(ops.maximum(ops.max(number), 1))[:, None] + 1
-
-        def count(words: Array) -> Array:
-            return ops.sum(str_ops.cast(spans & words[:, None], "int32"), axis=-1, keepdims=True)
-
-        new = _NEW_SHARE * count(real & ~known) >= ops.maximum(count(real), 1)
-        return spans & new if taken is None else spans & new & (count(taken) == 0)
-
-    def _resolve(self, spans: Strings) -> Strings:
-        """Each span, or the known name that has its digits and nearly its pairs of letters."""
-        str_ops, ops = self.str_ops, self.str_ops.ops
-        distinct, index = str_ops.unique(spans)
-        phrases = _phrases(str_ops, distinct)
-        bags, known = bigram_bags(str_ops, phrases), str_ops.cast(self._bags, "float32")
-        sizes = ops.sum(bags, axis=1)[:, None] + ops.sum(known, axis=0)
-        dice = 2 * ops.matmul(bags, known) / ops.maximum(sizes, 1.0)
-        digits = self._digits_id(str_ops.rewrite(phrases, _DIGITS))
-        dice = ops.where(digits[:, None] == self._digits, dice, 0.0)
-        nearest = ops.take(np.array([*self._aliases.values()], "int32"), ops.argmax(dice, axis=1))
-        alike = ops.max(dice, axis=1) >= _ALIKE
-        return str_ops.take(
-            str_ops.where(alike, str_ops.take(self._names, nearest), distinct), index
+        places = str_ops.positions(counts | fits(str_ops, text, ""))
+        words = str_ops.take(keys(str_ops, text.words) + " ", ops.take(text.index, places))
+        number, count = numbers(str_ops, places), ops.shape(places)[0]
+        sentence = ops.take(running_sum(str_ops, sentences), places)
+        then_name = fits(str_ops, text, r",| ?\(") & following(
+            ops, fits(str_ops, text, CAPITALISED)
         )
+        qualified = ops.take(following(ops, then_name), places)
+        goes_on = ops.take(following(ops, fits(str_ops, text, "[+#]")), places)
 
-    @functools.cached_property
-    def _bags(self) -> np.ndarray:
-        host, aliases = StringOps(), list(self._aliases)
-        rows = [host.strings(aliases[i : i + 1000]) for i in range(0, len(aliases), 1000)]
-        return np.concatenate([bigram_bags(host, some) > 0 for some in rows]).T
+        def lengthen(state: tuple[Array, ...]) -> tuple[Array, ...]:
+            first, phrase, length, alias, end = state
+            # A text's closing "" is in no name, so no phrase runs past it.
+            last = first + length
+            phrase = phrase + str_ops.take(words, last)
+            found = self._look_up(phrase)
+            name = ops.maximum(found, 0)
+            wrong = ops.take(self._lacks_qualifier, name) & ops.take(qualified, last)
+            two_sentences = ops.take(sentence, first) != ops.take(sentence, last)
+            wrong |= ops.take(goes_on, last) | (two_sentences & ~ops.take(self._has_stop, name))
+            name = str_ops.segment_max(ops.where(wrong, 0, name), first, count)
+            alias, end = ops.where(name > 0, name, alias), ops.where(name > 0, number + length, end)
+            alive = str_ops.positions(found != 0)
+            return ops.take(first, alive), str_ops.take(phrase, alive), length + 1, alias, end
+
+        blank = str_ops.where(number < 0, words, "")
+        start = number, blank, str_ops.cast(0, "int32"), 0 * number, number
+        *_, alias, last = str_ops.loop(lambda state: ops.shape(state[0])[0] > 0, lengthen, start)
+        chosen = visited(str_ops, last + 1)
+        alias, end = ops.take(alias, chosen), ops.take(places, ops.take(last, chosen)) + 1
+        at, size = ops.take(places, chosen), ops.shape(text.index)[0]
+        end = ops.where(alias > 0, end, 0)
+        return str_ops.segment_max(alias, at, size), str_ops.segment_max(end, at, size)
 
 
-def _phrases(str_ops: StringOps, names: Strings) -> Strings:
-    """The keys of each name's words, each followed by a space."""
-    tokens = tokenize(str_ops, names)
-    words = keys(str_ops, tokens.words)
-    words = str_ops.where(str_ops.matches(words, _PUNCTUATION), "", words + " ")
-    return str_ops.join(str_ops.take(words, tokens.index))
+def _counts(str_ops: StringOps, text: Tokens) -> Array:
+    """The words that tell names apart: no punctuation, but the marks of C++, $5 and -6."""
+    minus = fits(str_ops, text, " [-−]") & following(str_ops.ops, fits(str_ops, text, "[0-9].*"))
+    return minus | ~fits(str_ops, text, f"{_PUNCTUATION}|")
 
 
-def _distinct(str_ops: StringOps, names: Strings) -> Strings:
+def _whole_names(
+    str_ops: StringOps, text: Tokens, tags: Array, sentences: Array
+) -> tuple[Array, Array]:
+    """The first words of tagged spans, and all their words, with a tagger's slips put right."""
     ops = str_ops.ops
-    strings, index = str_ops.unique(names)
-    position = ops.arange(ops.shape(index)[1])
-    again = (index[:, :, None] == index[:, None]) & (position[:, None] > position)
-    index = trim(ops, compact(ops, index + 1, (names != "") & ~ops.any(again, axis=-1)))
-    return str_ops.take(str_ops.concatenate([str_ops.strings([""]), strings]), index)
+    tagged = (tags != OUTSIDE) & ~fits(str_ops, text, "")
+    first = tagged & ((tags == FIRST) | sentences | ~previous(ops, tagged))
+    # An article is no name: it belongs to the capitalised words after it.
+    article = first & fits(str_ops, text, ARTICLE) & following(ops, first | ~tagged)
+    runs_on = fits(str_ops, text, CAPITALISED) & ~article & ~sentences
+    after_article = runs_on & ops.take(article, latest(str_ops, ~runs_on))
+    return first & ~after_article, tagged | after_article
+
+
+def _aliases(spelt: Strings) -> dict[str, tuple[int, bool]]:
+    """For each phrase, its entity, and whether it leaves out a qualifier after a comma."""
+    host = StringOps()
+    aliases: dict[str, tuple[int, bool]] = {}
+
+    def add(entities: Array, phrases: Sequence[str], lacks_qualifier: Array) -> None:
+        for entity, phrase in zip(entities.tolist(), phrases, strict=True):
+            if phrase.strip():
+                aliases.setdefault(phrase, (entity, bool(lacks_qualifier[entity])))
+
+    def rewritten(entities: Array, rules: Rules) -> tuple[Array, list[str]]:
+        forms = host.rewrite(spelt[entities], rules)
+        changed = forms != spelt[entities]
+        return entities[changed], [*_phrases(forms[changed])]
+
+    no, with_comma = np.zeros(len(spelt), bool), host.matches(spelt, _WITH_COMMA)
+    add(np.arange(len(spelt)), [*_phrases(spelt)], no)
+    distinct = np.array([entity for entity, _ in aliases.values()], int)
+    for rules in _OTHER_SPELLINGS:
+        add(*rewritten(distinct[host.matches(spelt[distinct], "[0-9].*")], rules), no)
+    qualified = with_comma | host.matches(spelt, _BRACKETED)
+    entities, heads = rewritten(distinct[qualified[distinct]], HEAD)
+    sharing = Counter(heads)
+    add(entities, [head if sharing[head] == 1 else "" for head in heads], with_comma)
+    add(*rewritten(distinct, _WITHOUT_ARTICLE), no)
+    return aliases
+
+
+def _phrases(names: Strings) -> Iterator[str]:
+    """The keys of each name's words, each followed by a space."""
+    host = StringOps()
+    for start in range(0, len(names), _NAMES_AT_ONCE):
+        tokens = tokenize(host, names[start : start + _NAMES_AT_ONCE])
+        words = host.take(keys(host, tokens.words), tokens.index)
+        yield from host.join(host.where(_counts(host, tokens) & (words != ""), words + " ", ""))

@@ -7,7 +7,15 @@ that NumPy and an exported model round alike.
 
 from typing import NamedTuple
 
-from cyclekeras.graph_text.preprocessing.string_ops import Array, Rules, StringOps, Strings
+from cyclekeras.graph_text.corpus import MAX_ENTITIES
+from cyclekeras.graph_text.preprocessing.string_ops import (
+    Array,
+    Rules,
+    StringOps,
+    Strings,
+    compact,
+    trim,
+)
 from cyclekeras.graph_text.preprocessing.tokens import Tokens, keys, spell_entities, tokenize
 
 _MONTHS = "January February March April May June July August September October November December"
@@ -29,8 +37,11 @@ _FORMS: list[tuple[Rules, float, str]] = [
     (_DATE_OR_INITIALS, 0.9, r" ?\p{L}\p{Ll}"),
 ]
 
+SURE = 75
+"""The score, in percent, of a mention that needs no benefit of the doubt."""
+
 _FIRST_MENTION_SCORE = 0.4
-_REPEAT_SCORE = 0.75
+_LEAST_SHARE = 20
 _SPARE_WORDS = 3
 _SAME = 10
 _BIGRAM_BUCKETS = 251
@@ -50,29 +61,47 @@ def link(str_ops: StringOps, text: Tokens, names: Strings, slots: Array) -> Ment
         names: A vector of entity names, "" among them for padding.
         slots: The entities of each text, as an index into `names`, of shape (texts, entities).
     """
+    return scored_links(str_ops, text, names, slots)[0]
+
+
+def scored_links(
+    str_ops: StringOps, text: Tokens, names: Strings, slots: Array
+) -> tuple[Mentions, Array]:
+    """As `link`, with the score of each mention, in percent, at its first word."""
     ops = str_ops.ops
     spelt = spell_entities(str_ops, names)
     forms = tokenize(
         str_ops, str_ops.concatenate([str_ops.rewrite(spelt, rules) for rules, *_ in _FORMS])
     )
     form_keys, text_keys = keys(str_ops, forms.words), keys(str_ops, text.words)
-    # How well each distinct word of the texts fits each form, and how much each form weighs.
     similarity = str_ops.cast(_similarity(str_ops, form_keys, text_keys), "int8")
+    weights = ops.take(_weights(str_ops, form_keys), forms.index)
+    form_weight = ops.sum(weights, axis=1)
+    # The forms of each text's entities, (texts, entities, forms), but only of those it may mention.
+    listed = slots[..., None] + ops.arange(len(_FORMS)) * ops.shape(spelt)[0]
+    chosen = _shortlist(str_ops, text, forms, similarity, weights, listed)
+    listed = ops.take_along_axis(listed, ops.maximum(chosen, 0)[..., None], axis=1)
+    used, listed = str_ops.unique(listed)
+    used = str_ops.cast(used, "int32")
+    forms, form_weight = (
+        Tokens(forms.words, ops.take(forms.index, used, axis=0)),
+        ops.take(form_weight, used),
+    )
+    # How well each distinct word of the texts fits each form.
     fit = str_ops.cast(ops.max(ops.take(similarity, forms.index, axis=0), axis=1), "int32")
-    form_weight = ops.sum(ops.take(_weights(str_ops, form_keys), forms.index), axis=1)
 
     word_weight = ops.take(_weights(str_ops, text_keys), text.index)
     length = ops.shape(text.index)[1]
     name_length = ops.sum(ops.take(str_ops.cast(form_keys != "", "int32"), forms.index), axis=1)
-    longest = ops.take(name_length, slots) + _SPARE_WORDS
-    ends = ops.arange(length)[:, None] + ops.arange(ops.minimum(ops.max(longest), length)) + 1
+    longest = ops.where(chosen < 0, 0, ops.take(name_length, listed[..., 0]) + _SPARE_WORDS)
+    ends = ops.arange(length)[:, None] + ops.arange(ops.clip(ops.max(longest), 1, length)) + 1
     allowed = (ends <= length) & (ends - ops.arange(length)[:, None] <= longest[..., None, None])
     ends = ops.minimum(ends, length)
     span_weight = _span_sums(str_ops, word_weight, ends)[:, None]
 
     score = priority = 0.0
     for number, (_, worth, barred) in enumerate(_FORMS):
-        form = slots + number * ops.shape(spelt)[0]
+        form = listed[..., number]
         place = form[:, :, None] * ops.shape(text_keys)[0] + text.index[:, None, :]
         counted = ops.where(
             ops.take(str_ops.matches(text.words, barred), text.index), 0, word_weight
@@ -84,17 +113,39 @@ def link(str_ops: StringOps, text: Tokens, names: Strings, slots: Array) -> Ment
         score = ops.maximum(score, found)
         # A long name goes before a short one inside it.
         priority = ops.maximum(priority, found + mass / (mass + 30))
-    return _choose(str_ops, score, priority, ends)
+    owner, starts, percent = _choose(str_ops, score, priority, ends)
+    entity = ops.take_along_axis(chosen, ops.maximum(owner, 0), axis=1)
+    return Mentions(ops.where(owner < 0, -1, entity), starts), percent
 
 
-def bigram_bags(str_ops: StringOps, strings: Strings) -> Array:
+def _shortlist(
+    str_ops: StringOps,
+    text: Tokens,
+    forms: Tokens,
+    similarity: Array,
+    weights: Array,
+    listed: Array,
+) -> Array:
+    """The places in each text's list of the entities with enough words in it, padded with -1."""
+    ops = str_ops.ops
+    in_text = ops.max(ops.take(ops.transpose(similarity), text.index, axis=0), axis=1)
+    row = ops.arange(ops.shape(in_text)[0])[:, None, None, None]
+    place = row * ops.shape(in_text)[1] + ops.take(forms.index, listed, axis=0)
+    weights = ops.take(weights, listed, axis=0)
+    mass = ops.sum(str_ops.cast(ops.take(in_text, place), "int32") * weights, axis=-1)
+    share = ops.max(100 // _SAME * mass // ops.maximum(ops.sum(weights, axis=-1), 1), axis=-1)
+    bar = ops.sort(ops.pad(share, [[0, 0], [0, MAX_ENTITIES]]), axis=1)[:, -MAX_ENTITIES, None]
+    places = ops.arange(ops.shape(share)[1]) + 1 + 0 * share
+    return trim(ops, compact(ops, places, share >= ops.maximum(bar, _LEAST_SHARE))) - 1
+
+
+def _bigram_bags(str_ops: StringOps, strings: Strings) -> Array:
     """For each string of a vector, a 1 at the hash of each pair of neighbouring characters."""
     ops, codes = str_ops.ops, str_ops.code_points(strings)
-    previous = ops.pad(codes[:, :-1], [[0, 0], [1, 0]])
-    bigrams = ops.where(codes + previous > 0, (previous * 31 + codes) % _BIGRAM_BUCKETS, -1)
-    return str_ops.cast(
-        ops.any(bigrams[..., None] == ops.arange(_BIGRAM_BUCKETS), axis=1), "float32"
-    )
+    count, before = ops.shape(codes)[0], ops.pad(codes[:, :-1], [[0, 0], [1, 0]])
+    place = ops.arange(count)[:, None] * _BIGRAM_BUCKETS + (before * 31 + codes) % _BIGRAM_BUCKETS
+    bags = str_ops.segment_max(codes + before > 0, place, count * _BIGRAM_BUCKETS)
+    return str_ops.cast(ops.reshape(bags, (count, _BIGRAM_BUCKETS)), "float32")
 
 
 def _weights(str_ops: StringOps, words: Strings) -> Array:
@@ -117,7 +168,7 @@ def _similarity(str_ops: StringOps, rows: Strings, columns: Strings) -> Array:
     def same_start(letters: int) -> Array:
         return same(str_ops.rewrite(both, [(f"^(.{{{letters}}}).+$", r"\1")]))
 
-    bag = bigram_bags(str_ops, both)
+    bag = _bigram_bags(str_ops, both)
     size = str_ops.cast(ops.sum(bag, axis=1), "int32")
     shared = str_ops.cast(ops.matmul(bag[:count], ops.transpose(bag[count:])), "int32")
     dice = 2 * _SAME * shared // ops.maximum(size[:count, None] + size[None, count:], 1)
@@ -136,17 +187,17 @@ def _span_sums(str_ops: StringOps, values: Array, ends: Array) -> Array:
     return str_ops.ops.take(totals, ends - 1, axis=-1) - before[..., None]
 
 
-def _choose(str_ops: StringOps, score: Array, priority: Array, ends: Array) -> Mentions:
+def _choose(str_ops: StringOps, score: Array, priority: Array, ends: Array) -> tuple[Array, ...]:
     """Take the best span of each text, strike out those that overlap it, and repeat."""
     ops = str_ops.ops
     texts, entities, length, lengths = (ops.shape(score)[axis] for axis in range(4))
     position = str_ops.cast(ops.arange(length), "int32")
     # An entity that has no mention yet goes first, and makes do with a poorer one.
     as_first = ops.where(score >= _FIRST_MENTION_SCORE, priority + 0.2, 0.0)
-    as_repeat = ops.where(score >= _REPEAT_SCORE, priority, 0.0)
+    as_repeat = ops.where(score >= SURE / 100, priority, 0.0)
 
-    def take_best(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        owner, starts, _ = state
+    def take_best(state: tuple[Array, ...]) -> tuple[Array, ...]:
+        owner, percent, _ = state
         free = _span_sums(str_ops, str_ops.cast(owner >= 0, "int32"), ends) == 0
         named = ops.any(owner[:, None, :] == ops.arange(entities)[:, None], axis=-1)
         offers = ops.where(free[:, None], ops.where(named[..., None, None], as_repeat, as_first), 0)
@@ -156,9 +207,11 @@ def _choose(str_ops: StringOps, score: Array, priority: Array, ends: Array) -> M
         start = best // lengths % length
         inside = taken & (position >= start) & (position <= start + best % lengths)
         owner = ops.where(inside, best // (lengths * length), owner)
-        return owner, starts | (taken & (position == start)), ops.any(taken)
+        found = str_ops.cast(100 * ops.take_along_axis(flat_score, best, axis=1), "int32")
+        return owner, ops.where(taken & (position == start), found, percent), ops.any(taken)
 
-    nothing = str_ops.cast(ops.zeros_like(score[:, 0, :, 0]), "int32") - 1
-    state = (nothing, nothing > 0, ops.any(as_first > 0))
-    owner, starts, _ = str_ops.loop(lambda state: state[2], take_best, state)
-    return Mentions(owner, starts)
+    flat_score = ops.reshape(score, (texts, -1))
+    zeros = str_ops.cast(ops.zeros_like(score[:, 0, :, 0]), "int32")
+    state = (zeros - 1, zeros, ops.any(as_first > 0))
+    owner, percent, _ = str_ops.loop(lambda state: state[2], take_best, state)
+    return owner, percent > 0, percent

@@ -102,15 +102,6 @@ class Preprocessor:
         ids = self.str_ops.ops.maximum(self._relation_table(names), UNKNOWN_RELATION)
         return self._as_int32({"relations": ids})
 
-    def mentioned_entities(self, texts: Strings, entities: Strings, tag: Tagger | None) -> Strings:
-        """Those of `entities` that each text mentions, and then the other names in it."""
-        str_ops, ops = self.str_ops, self.str_ops.ops
-        text = tokenize(str_ops, texts)
-        owner = link(str_ops, text, *str_ops.unique(entities)).entity
-        mentioned = ops.any(owner[:, None] == ops.arange(ops.shape(entities)[1])[:, None], axis=-1)
-        others = self.gazetteer.find(text, tag and tag(self.tagger_inputs(text)), taken=owner >= 0)
-        return str_ops.concatenate([str_ops.where(mentioned, entities, ""), others], axis=1)
-
     def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
         """Features of `triples` (graphs, triples, 3), and how to write each node in a text."""
         str_ops, ops = self.str_ops, self.str_ops.ops
@@ -158,22 +149,6 @@ class Preprocessor:
         copied = str_ops.where(joined, copied, " " + copied)
         pieces = str_ops.where(tokens < 0, copied, str_ops.take(self._written, words))
         return str_ops.rewrite(str_ops.join(pieces), [("^ ", "")])
-
-    def decode_triples(self, graph: Features, entities: Names, schema: Strings) -> list[Strings]:
-        """The subjects, relations and objects, each (texts, triples) and padded with ""."""
-        str_ops, ops = self.str_ops, self.str_ops.ops
-        relations = trim(ops, graph["relations"])
-
-        def names(slots: Array) -> Strings:
-            slots = slots[:, : ops.shape(relations)[1]]
-            found = str_ops.take(
-                entities.strings, ops.take_along_axis(entities.index, slots, axis=1)
-            )
-            return str_ops.where(relations > 0, found, "")
-
-        subjects, objects = names(graph["subjects"]), names(graph["objects"])
-        schema = str_ops.concatenate([str_ops.strings([""] * FIRST_RELATION), schema])
-        return [subjects, str_ops.take(schema, relations), objects]
 
     def relation_words(self) -> Array:
         """The word ids of each known relation's name, by relation id."""

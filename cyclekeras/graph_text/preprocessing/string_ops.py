@@ -12,9 +12,13 @@ from typing import Any
 import numpy as np
 import regex
 
+from cyclekeras.io.text import composed
+
 type Array = Any
 type Strings = Any
 type Rules = Sequence[tuple[str, str]]
+
+_LONGEST_CACHED = 300
 
 
 class StringOps:
@@ -40,6 +44,23 @@ class StringOps:
     def lower(self, strings: Strings) -> Strings:
         return np.frompyfunc(str.lower, 1, 1)(strings)
 
+    def compose(self, strings: Strings) -> Strings:
+        """Unicode's form NFC."""
+        return np.frompyfunc(composed, 1, 1)(strings)
+
+    def lengths(self, strings: Strings) -> Array:
+        """In characters."""
+        return np.frompyfunc(len, 1, 1)(strings).astype("int32")
+
+    def truncate(self, strings: Strings, characters: int) -> Strings:
+        return np.frompyfunc(lambda string: string[:characters], 1, 1)(strings)
+
+    def split_flat(self, strings: Strings, separator: str) -> tuple[Strings, Array]:
+        """The pieces of a vector of strings end to end, and which string each is from."""
+        rows = [string.split(separator) for string in strings]
+        owners = np.repeat(np.arange(len(rows)), [*map(len, rows)])
+        return self.strings([piece for row in rows for piece in row]), owners
+
     def split(self, strings: Strings, separator: str) -> Strings:
         """A row of pieces for each string of a vector, with at least one "" at its end."""
         return pad_rows([f"{string}{separator}".split(separator) for string in strings], "", object)
@@ -47,6 +68,28 @@ class StringOps:
     def join(self, strings: Strings) -> Strings:
         """Concatenate along the last axis."""
         return strings.sum(axis=-1)
+
+    def segment_join(self, strings: Strings, segments: Array, count: Array) -> Strings:
+        """Concatenate the strings of each of `count` segments."""
+        np.add.at(joined := np.full(count, "", object), segments, strings)
+        return joined
+
+    def segment_max(self, values: Array, segments: Array, count: Array) -> Array:
+        """The greatest integer of each of `count` segments, and at least 0."""
+        np.maximum.at(found := np.zeros(count, "int32"), segments.ravel(), values.ravel())
+        return found
+
+    def positions(self, mask: Array) -> Array:
+        """Where a vector is true."""
+        return np.flatnonzero(mask)
+
+    def order(self, keys: Array) -> Array:
+        """The positions that sort a vector. Equal keys keep their order."""
+        return np.argsort(keys, kind="stable")
+
+    def count_up_to(self, ascending: Array, limits: Array) -> Array:
+        """For each of a vector of limits, how many of the values do not exceed it."""
+        return np.searchsorted(ascending, limits, "right")
 
     def code_points(self, strings: Strings) -> Array:
         """A row for each string of a vector, with at least one 0 at its end."""
@@ -82,19 +125,27 @@ class StringOps:
             state = step(state)
         return state
 
+    def collect(self, step: Callable[[Array], Any], count: Array, empty: Sequence[Array]) -> Any:
+        """From 0 to `count`, repeat `done, vectors = step(done)`; join the vectors to `empty`."""
+        done, parts = 0, [empty]
+        while done < count:
+            done, vectors = step(done)
+            parts.append(vectors)
+        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
 
 @functools.cache
 def _rewriter(rules: Rules) -> Callable[[str], str]:
     steps = [(regex.compile(pattern).sub, replacement) for pattern, replacement in rules]
 
-    # The same words and names come up in batch after batch.
-    @functools.lru_cache(maxsize=2**15)
     def apply(string: str) -> str:
         for substitute, replacement in steps:
             string = substitute(replacement, string)
         return string
 
-    return apply
+    # The same words and names come up in batch after batch.
+    cached = functools.lru_cache(maxsize=2**15)(apply)
+    return lambda string: cached(string) if len(string) <= _LONGEST_CACHED else apply(string)
 
 
 def pad_rows(rows: Sequence[Sequence[Any]], padding: Any, dtype: Any) -> Array:

@@ -9,6 +9,10 @@ from cyclekeras.graph_text.preprocessing.string_ops import Array, Rules, StringO
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """Scripts without spaces between words. Each of their letters counts as a word."""
 
+CAPITALISED = r" ?\p{Lu}.*"
+ARTICLE = r" ?(?:[Tt]he|An?)"
+
+_SPACE = r"\p{Z}\p{Cc}"
 _CUT = "\x1f"
 _WORD = "|".join(
     [
@@ -17,10 +21,10 @@ _WORD = "|".join(
         r"[0-9]+(?:[.,][0-9]+)*",
         rf"[{UNSPACED}]\p{{M}}*",
         rf"(?:[^\P{{L}}{UNSPACED}]|\p{{M}})+",
-        r"[^ ]",
+        f"[^{_SPACE}]",
     ]
 )
-_SPACING: Rules = [(r"[\p{Z}\p{Cc}]+", " "), (r"^ | $", "")]
+_SPACING: Rules = [(f"[{_SPACE}]+", " "), (r"^ | $", "")]
 _ENTITY: Rules = [(r'^"(.+)"$', r"\1"), (r"([^_])_+", r"\1 "), *_SPACING]
 _RELATION: Rules = [
     (r"(\p{Ll})([\p{Lu}0-9])", r"\1 \2"),
@@ -63,6 +67,25 @@ def tokenize(str_ops: StringOps, texts: Strings) -> Tokens:
     """The words of a vector of texts. Each row ends in at least one ""."""
     rules = [*_SPACING, (r"^(.)", r" \1"), (f"( ?(?:{_WORD}))", rf"\1{_CUT}"), (f"{_CUT}$", "")]
     return Tokens(*str_ops.unique(str_ops.split(str_ops.rewrite(texts, rules), _CUT)))
+
+
+def split_words(str_ops: StringOps, texts: Strings) -> tuple[Strings, Array]:
+    """The words of a vector of texts end to end, and the text of each. No character is lost.
+
+    A word has all the space before it, and each text ends in a piece that is only space, or "".
+    """
+    cut = str_ops.rewrite(texts, [(_CUT, " "), (f"({_WORD})", rf"\1{_CUT}")])
+    return str_ops.split_flat(cut, _CUT)
+
+
+def without_space(str_ops: StringOps, words: Strings) -> Strings:
+    """Words without the space before them."""
+    return str_ops.rewrite(words, [(f"^[{_SPACE}]+", "")])
+
+
+def fits(str_ops: StringOps, text: Tokens, pattern: str) -> Array:
+    """Whether the pattern matches each word of the texts."""
+    return str_ops.ops.take(str_ops.matches(text.words, pattern), text.index)
 
 
 def keys(str_ops: StringOps, words: Strings) -> Strings:

@@ -164,7 +164,7 @@ def test_known_names_are_found_in_their_shorter_and_spoken_forms(name, text):
 @pytest.mark.parametrize(
     ("text", "tags", "expected"),
     [
-        ("Alan Shepherd flew", "120", ["Alan_Shepard"]),
+        ("Alan Shepherd flew", "120", ["Alan Shepherd"]),
         ("Alan Martin flew", "120", ["Alan Martin"]),
         ("Apollo 13 flew", "120", ["Apollo 13"]),
         ("Rome Town Hall", "122", ["Rome Town Hall"]),

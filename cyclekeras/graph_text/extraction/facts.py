@@ -1,0 +1,157 @@
+"""Reads the facts of whole documents, in NumPy or in a graph."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cyclekeras.graph_text.extraction.mentions import Listed, find_mentions, mention_numbers
+from cyclekeras.graph_text.extraction.passages import (
+    Passages,
+    batch_of,
+    in_buckets,
+    passages_in_context,
+    plain_passages,
+)
+from cyclekeras.graph_text.extraction.words import Words, words_of
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.gazetteer import Spans
+from cyclekeras.graph_text.preprocessing.linker import Mentions
+from cyclekeras.graph_text.preprocessing.preprocessor import Names, Preprocessor, Tagger
+from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps, Strings, compact, trim
+from cyclekeras.graph_text.preprocessing.vectors import (
+    first_of_each,
+    following,
+    numbers,
+    previous,
+    running_sum,
+)
+from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
+
+type Reader = Callable[[Features], Features]
+"""`GraphText.read`, with its schema and its threshold."""
+
+
+class Facts(NamedTuple):
+    """Vectors with an entry for each fact, text by text and the surest first."""
+
+    text: Array
+    subject: Strings
+    relation: Strings
+    object: Strings
+    confidence: Array
+    subject_start: Array
+    subject_end: Array
+    object_start: Array
+    object_end: Array
+
+
+def read_facts(
+    preprocessor: Preprocessor,
+    tag: Tagger | None,
+    read: Reader,
+    texts: Strings,
+    listed: Listed,
+    relations: Strings,
+    search_all: bool = False,
+) -> Facts:
+    """The facts of a vector of texts. One that several passages state has its best confidence."""
+    str_ops, ops = preprocessor.str_ops, preprocessor.str_ops.ops
+    words = words_of(str_ops, texts)
+    plain = plain_passages(str_ops, words)
+    spans = find_mentions(preprocessor, tag, words, plain, listed, search_all)
+    passage, subject, relation, object_, confidence = _read(preprocessor, read, words, spans)
+
+    def characters(mention: Array) -> list[Array]:
+        first, last = ops.take(spans.start, mention), ops.take(spans.end, mention) - 1
+        return [ops.take(words.start, first), ops.take(words.end, last)]
+
+    facts = Facts(
+        ops.take(words.text, ops.take(spans.start, subject)),
+        str_ops.take(spans.name, subject),
+        str_ops.take(relations, relation),
+        str_ops.take(spans.name, object_),
+        confidence,
+        *characters(subject),
+        *characters(object_),
+    )
+    order = str_ops.order(passage)
+    for key in -confidence, facts.text:
+        order = ops.take(order, str_ops.order(ops.take(key, order)))
+    order = ops.take(order, first_of_each(str_ops, *(str_ops.take(x, order) for x in facts[:4])))
+    return Facts(*(str_ops.take(column, order) for column in facts))
+
+
+def _read(preprocessor: Preprocessor, read: Reader, words: Words, spans: Spans) -> list[Array]:
+    """Each triple's passage, subject's mention, relation, object's mention and confidence."""
+    str_ops, ops = preprocessor.str_ops, preprocessor.str_ops.ops
+    mention = mention_numbers(str_ops, words, spans)
+    starts = (mention > 0) & (mention != previous(ops, mention, 0))
+    passages = passages_in_context(str_ops, words, mention > 0, starts)
+    names, entity_of = str_ops.unique(str_ops.concatenate([str_ops.strings([""]), spans.name]))
+
+    def answer(rows: Array) -> list[Array]:
+        tokens, position = batch_of(str_ops, words, passages, rows)
+        number = ops.take(mention, position)
+        first = (number > 0) & (number != previous(ops, number, 0))
+        slot, entities = _slots(str_ops, ops.take(entity_of, number))
+        named = Names(*str_ops.unique(str_ops.take(names, entities)))
+        graph = read(preprocessor.encode_mentions(tokens, Mentions(slot, first), named))
+
+        stated = str_ops.positions(ops.reshape(graph["relations"] > 0, [-1]))
+        row, width = stated // ops.shape(graph["relations"])[1], ops.shape(entities)[1]
+        subject, object_ = (ops.take(graph[part], stated) for part in ("subjects", "objects"))
+        is_new = position >= ops.take(passages.start[:, -1], rows)[:, None]
+        news = ops.any((slot[:, None] == ops.arange(width)[:, None]) & is_new[:, None], axis=-1)
+        new = ops.take(news, row * width + subject) | ops.take(news, row * width + object_)
+        pair = (row * width + subject) * width + object_
+        closest = [ops.take(x, pair) - 1 for x in _closest(str_ops, number, first, slot, width)]
+        relation = ops.take(graph["relations"], stated) - FIRST_RELATION
+        found = [ops.take(rows, row), closest[0], relation, closest[1]]
+        kept = str_ops.positions(new)
+        return [ops.take(x, kept) for x in (*found, ops.take(graph["confidence"], stated))]
+
+    counts = _mention_counts(str_ops, passages, starts)
+    total = ops.sum(counts, axis=1)
+    empty = [*[total[:0]] * 4, str_ops.cast(total[:0], "float32")]
+    return in_buckets(str_ops, passages, (total > 1) & (counts[:, -1] > 0), total, answer, empty)
+
+
+def _mention_counts(str_ops: StringOps, passages: Passages, starts: Array) -> Array:
+    """How many mentions start in each run of each passage."""
+    ops = str_ops.ops
+    before = ops.pad(running_sum(str_ops, starts), [[1, 0]])
+    return ops.take(before, passages.start + passages.length) - ops.take(before, passages.start)
+
+
+def _slots(str_ops: StringOps, entity: Array) -> tuple[Array, Array]:
+    """Number each passage's entities as they come: each word's number or -1, and the entities."""
+    ops = str_ops.ops
+    first = ops.argmax(str_ops.cast(entity[:, :, None] == entity[:, None], "int32"), axis=-1)
+    is_first = (entity > 0) & (first == numbers(str_ops, entity[0]))
+    slot = ops.take_along_axis(running_sum(str_ops, is_first), first, axis=1) - 1
+    return ops.where(entity > 0, slot, -1), trim(ops, compact(ops, entity, is_first))
+
+
+def _closest(
+    str_ops: StringOps, number: Array, first: Array, slot: Array, width: Array
+) -> list[Array]:
+    """For each passage and ordered pair of its entities, flat, their two closest mentions."""
+    ops = str_ops.ops
+    rows, length = ops.shape(number)[0], ops.shape(number)[1]
+    mention = trim(ops, compact(ops, number, first))
+    count, column = ops.shape(mention)[1], ops.arange(length) + 0 * number
+    last = (number > 0) & (number != following(ops, number, 0))
+    start, end, slot = (
+        compact(ops, values, at)[:, :count]
+        for values, at in ((column, first), (column, last), (slot, first))
+    )
+    gap = ops.maximum(start[:, :, None] - end[:, None], start[:, None] - end[:, :, None])
+    # One number ranks a pair of mentions by its gap, and says which pair it is.
+    which = ops.reshape(ops.arange(count * count), (count, count))
+    real = (mention[:, :, None] > 0) & (mention[:, None] > 0)
+    rank = ops.where(real, (length + 1 - gap) * count * count - 1 - which, 0)
+    row = ops.arange(rows)[:, None, None]
+    best = str_ops.segment_max(
+        rank, (row * width + slot[:, :, None]) * width + slot[:, None], rows * width * width
+    )
+    which = count * count - 1 - ops.reshape(best, (rows, -1)) % (count * count)
+    return [ops.take_along_axis(mention, x, axis=1) for x in (which // count, which % count)]
