@@ -33,6 +33,7 @@ def define_flags() -> Flags:
         "texts": "Texts: .txt, JSON Lines, a table, WebNLG XML or CycleGT JSON.",
         "pairs": "Graphs with their texts: JSON Lines, a table, WebNLG XML or CycleGT JSON.",
         "reader": "The network that reads texts: lstm, or a pretrained encoder's name or folder.",
+        "relations": "The relations to extract: a list of names, or graphs that use them.",
         "x": "The side with many forms: a table, .npy, .npz or a folder of images.",
         "y": "The other side. Its rows are not paired with those of --x.",
         "given": "Draw --count samples for each row of this file.",
@@ -58,6 +59,17 @@ def define_flags() -> Flags:
         "A first row that may be data is a header; --noheader says that it is data.",
         flag_values=values,
     )
+    flags.DEFINE_string(
+        "base", "http://example.org/", "The start of the IRIs of new names.", flag_values=values
+    )
+    flags.DEFINE_float(
+        "threshold",
+        None,
+        "The least confidence of a triple, from 0 to 1.",
+        0,
+        1,
+        flag_values=values,
+    )
     flags.DEFINE_float("minutes", None, "End the whole command in this time.", flag_values=values)
     flags.DEFINE_float(
         "checkpoint_seconds", None, "The time between checkpoints.", 0, flag_values=values
@@ -73,6 +85,7 @@ def define_flags() -> Flags:
         flags.DEFINE_bool(name, False, description, flag_values=values)
     for name, (first, choices, description) in {
         "split": ("dev", ["dev", "test"], "The held-out part to score."),
+        "format": ("json", ["json", "turtle", "ntriples"], "What extract prints."),
         "generator": ("lstm", ["lstm", "t5"], "The network that writes texts."),
         "graph_encoder": (None, ["dense", "tfgnn"], "The network that reads graphs."),
         "baseline": (None, ["rule-based", "umt"], "Train this baseline instead of the model."),

@@ -2,7 +2,7 @@
 
 A family's module has `train(name, flags)`, and those of `evaluate`, `sample`, `encode`,
 `verbalize` and `extract` that it supports, each `(run, *files, flags)`. They return one JSON
-object, or a list of them for JSON Lines.
+object, a list of them for JSON Lines, or text to print as it is.
 """
 
 import contextlib
@@ -57,7 +57,9 @@ COMMANDS = {
         "epochs steps minutes seed set overwrite resume_anyway checkpoint_seconds",
     ),
     "verbalize": Command("Write texts for graphs.", "RUN GRAPHS", "", "variations faithful seed"),
-    "extract": Command("Find the triples in texts.", "RUN TEXTS"),
+    "extract": Command(
+        "Find the triples in texts.", "RUN TEXTS", "", "threshold relations format base"
+    ),
     "sample": Command(
         "Draw samples into .npy, .csv or .png.", "RUN", "count out", "given seed set overwrite"
     ),
@@ -84,8 +86,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         with contextlib.redirect_stdout(sys.stderr):
             result = _dispatch(name, arguments, flags)
         for record in result if isinstance(result, list) else [result]:
-            # JSON is UTF-8, whatever the terminal's encoding.
-            sys.stdout.buffer.write(f"{json.dumps(record, ensure_ascii=False)}\n".encode())
+            is_text = isinstance(record, str)
+            text = record if is_text else f"{json.dumps(record, ensure_ascii=False)}\n"
+            # JSON and RDF are UTF-8, whatever the terminal's encoding.
+            sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -6,6 +6,7 @@ from cyclekeras.datasets.toys import eight_gaussians, pinwheel
 from cyclekeras.graph_text.corpus import Entry, Fact, Text, Triple
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
+from cyclekeras.graph_text.files.relations import read_relations
 from cyclekeras.graph_text.files.shards import read_corpus_shards
 from cyclekeras.graph_text.tfgnn.graph_tensors import read_graph_tensors
 from cyclekeras.io.array_shards import read_array_shards
@@ -34,6 +35,7 @@ __all__ = [
     "read_graph_tensors",
     "read_graphs",
     "read_pairs",
+    "read_relations",
     "read_table",
     "read_texts",
     "toy_corpus",

@@ -21,7 +21,9 @@ from cyclekeras.graph_text.baselines.rule_based import RuleBased
 from cyclekeras.graph_text.corpus import Entry, Graph, as_graph, entities_of
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
-from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
+from cyclekeras.graph_text.extraction.command import extract as extract
+from cyclekeras.graph_text.extraction.command import keep_rdf_terms, with_ids
+from cyclekeras.graph_text.files.readers import read_graph_rows, read_graphs, read_pairs
 from cyclekeras.graph_text.files.shards import read_shards_or_file
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preset import GraphTextPreset
@@ -62,6 +64,7 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
         model = fit_baseline(run, corpus, flags.baseline, budget, flags.seed)
     else:
         model = fit(run, corpus, preset, budget, flags.seed)
+    keep_rdf_terms(run)
     graphs = corpus.graphs or [entry.graph for entry in corpus.pairs]
     if flags.data:
         scores = _score(model, load_webnlg("dev"), "WebNLG 2017 dev", flags, draws=0)
@@ -74,24 +77,19 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
 
 def verbalize(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
     """One line for each graph."""
-    graphs, model = read_graphs(path, reading_from(flags, run.settings)), run.load()
+    ids, graphs = zip(*read_graph_rows(path, reading_from(flags, run.settings)), strict=True)
+    model = run.load()
     if not flags.faithful:
-        return [{"texts": texts} for texts in model.verbalize(graphs, flags.variations, flags.seed)]
+        written = model.verbalize(graphs, flags.variations, flags.seed)
+        return with_ids(ids, [{"texts": texts} for texts in written])
     if not isinstance(model, GraphText):
         raise InputError("holds a baseline, which cannot rank its texts", run.folder)
     fields = {"texts": "text"} | {name: name for name in ("faithfulness", "dropped", "invented")}
-    return [
+    lines = [
         {key: [getattr(trip, field) for trip in trips] for key, field in fields.items()}
         for trips in model.rank(graphs, flags.variations, flags.seed)
     ]
-
-
-def extract(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
-    """One line for each text."""
-    texts, model = read_texts(path, reading_from(flags, run.settings)), run.load()
-    if isinstance(model, RuleBased):
-        raise InputError("holds RuleBased, which only verbalises", run.folder)
-    return [{"triples": triples} for triples in model.extract(texts)]
+    return with_ids(ids, lines)
 
 
 def evaluate(run: Run, flags: Flags) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_text, paired_tex
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
 from cyclekeras.graph_text.files.shards import Joined, read_shards_or_file
-from cyclekeras.graph_text.inputs import Collections
+from cyclekeras.graph_text.inputs import Collections, training_texts
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preset import GraphTextPreset
 from cyclekeras.graph_text.t5.preset import T5Preset
@@ -75,7 +75,7 @@ def corpus_of(source: Mapping[str, Any], seed: int = 0) -> Corpus:
         # In a list or in a cache, as they came.
         texts = type(texts)(Text(text.text) for text in texts)  # type: ignore[call-arg]
     pairs = read_pairs(source["pairs"], reading_of(source)) if "pairs" in source else []
-    return Corpus(texts, graphs, pairs, dict(source))
+    return Corpus(training_texts(texts), graphs, pairs, dict(source))
 
 
 def fit(run: Run, corpus: Corpus, preset: GraphTextPreset, budget: Budget, seed: int) -> GraphText:

@@ -5,6 +5,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from cyclekeras.io.text import composed
+
 
 def _spelling(decimal: str, grouping: str) -> str:
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping}' {'\u00a0\u202f'}]\d{{3}})+|\d+)"
@@ -33,6 +35,21 @@ class Row(NamedTuple):
         return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1]), 0)
 
 
+class TidiedCell(str):
+    """A cell that reading has changed. Places in a text count the characters of `as_written`."""
+
+    as_written: str
+
+
+def tidied(written: str) -> str:
+    """A cell without the space around it, and with its accents composed."""
+    if (plain := composed(written).strip()) == written:
+        return written
+    cell = TidiedCell(plain)
+    cell.as_written = written
+    return cell
+
+
 def kind_of(cell: str) -> str:
     """One of missing, number, date, word and symbol."""
     return str(match.lastgroup) if (match := _KINDS.fullmatch(cell)) else "symbol"
@@ -44,4 +61,4 @@ def as_cell(value: Any) -> str:
         return json.dumps(value, default=str)
     if isinstance(value, float | datetime.datetime):
         return str(value).removesuffix(".0").removesuffix(" 00:00:00")
-    return "" if value is None else str(value).strip()
+    return "" if value is None else tidied(str(value))

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from cyclekeras.errors import InputError
-from cyclekeras.io.cells import NUMBER, SPELLINGS, Row, as_cell, kind_of
-from cyclekeras.io.text import FilePath, composed, json_records, read_bytes, suffix_of
+from cyclekeras.io.cells import NUMBER, SPELLINGS, Row, as_cell, kind_of, tidied
+from cyclekeras.io.text import FilePath, json_records, read_bytes, suffix_of
 
 HEAD_ROWS = 100
 WHOLE_LINES = "\0"
@@ -53,13 +53,14 @@ def find_separator(text: str, path: FilePath, decimal: str | None, labels: bool)
 def delimited_rows(text: str, separator: str, path: FilePath) -> Iterator[Row]:
     """The rows that are not blank, titles and header included."""
     lines = (match[0] for match in re.finditer(".*\n|.+", text))
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # A cell may be a whole document.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
             if reader.line_num > line and any("\t" in cell and "\n" in cell for cell in cells):
                 raise csv.Error("a quote swallows the next rows")
-            if any(cells := [*map(str.strip, cells)]):
+            if any(cells := [*map(tidied, cells)]):
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
@@ -107,7 +108,7 @@ def workbook_rows(path: FilePath, sheet: str | None) -> list[Row]:
         for name, found in sheets.items()
         if len(sheets) == 1 or name == sheet
         for line, values in enumerate(found.to_python(), (found.start or [0])[0] + 1)
-        if any(cells := [composed(as_cell(value)) for value in values])
+        if any(cells := [*map(as_cell, values)])
     ]
 
 

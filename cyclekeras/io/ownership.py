@@ -15,9 +15,10 @@ from typing import Any
 from cyclekeras.errors import InputError
 from cyclekeras.io.text import FilePath
 
+RDF_TERMS = "rdf-terms.json"
 RUN_RESULTS = (
     *("model.keras", "checkpoint.keras", "checkpoint-before.keras"),
-    *("metrics.json", "history.jsonl", "report.html"),
+    *("metrics.json", "history.jsonl", "report.html", RDF_TERMS),
     *("samples.png", "latent.png", "density.png", "losses.png"),
 )
 """What a new start deletes from a run folder."""

@@ -42,7 +42,7 @@ class Table:
         elif suffix in _WORKBOOKS:
             self._rows = formats.workbook_rows(path, options.sheet)
         else:
-            text = composed(read_text(path)).rstrip(" \n").removesuffix("\n```")
+            text = read_text(path).rstrip(" \n").removesuffix("\n```")
             self.text = text[mark.end() :] if (mark := _NO_ROW.match(text)) else text
             self.separator = formats.find_separator(self.text, path, options.decimal, hints.labels)
         self.head = list(itertools.islice(self._rows_from(1), formats.HEAD_ROWS))
@@ -73,7 +73,7 @@ class Table:
 
         first = self.head[0]
         if self.separator and len(first.cells) == self.width:
-            body = self.text.split("\n", first.line - 1)[-1]
+            body = composed(self.text.split("\n", first.line - 1)[-1])
             if columns := formats.delimited_columns(body, self.separator, self.width):
                 return columns
         return [pa.array(cells) for cells in zip(*(row.cells for row in self.rows), strict=True)]

@@ -64,11 +64,21 @@ def read_text(path: FilePath) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def json_records(path: FilePath) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object with its line, from JSON Lines or from one JSON list."""
+class JSONNumber(str):
+    """A number as it is spelt, since 2702.0 and 1.10 are names."""
+
+
+def json_records(path: FilePath, key: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object with its line, from JSON Lines or from one JSON list.
+
+    Args:
+        key: With this, a string stands for an object that has it under this key.
+    """
     text = read_text(path)
-    # Numbers stay as they are spelt: 2702.0 and 1.10 are names. NaN is a missing one.
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
+    # NaN is a missing value.
+    decoder = json.JSONDecoder(
+        parse_float=JSONNumber, parse_int=JSONNumber, parse_constant=lambda _: None
+    )
     listed = re.match(r"\s*\[", text) is not None and text.rstrip().endswith("]")
     position, end = (text.index("[") + 1, text.rindex("]")) if listed else (0, len(text))
     line, counted, gap = 1, 0, re.compile(r"[^\s,]")
@@ -81,6 +91,8 @@ def json_records(path: FilePath) -> Iterator[tuple[int, dict[str, Any]]]:
             raise InputError(f"broken JSON: {error.msg}{where}", path, line) from None
         except RecursionError:
             raise InputError("broken JSON: nested too deeply", path, line) from None
+        if key and isinstance(record, str):
+            record = {key: record}
         if not isinstance(record, dict):
             raise InputError(f"expected a JSON object, but found {str(record)[:60]}", path, line)
         yield line, record

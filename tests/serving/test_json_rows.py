@@ -13,7 +13,13 @@ NAME = st.text('a"\\/bnu0[], \n\t\0\x1f\x7fé茶😀\ufeff\uffff\u0301', max_siz
     max_size=3
 )
 GRAPH = st.lists(st.lists(NAME, min_size=3, max_size=3), max_size=3)
-format_triples = tf.function(json_rows.format_triples, reduce_retracing=True, autograph=False)
+
+
+@tf.function(reduce_retracing=True, autograph=False)
+def format_triples(triples, rows):
+    return json_rows.by_row(
+        json_rows.listed(*map(json_rows.quoted, tf.unstack(triples, 3, 1))), rows, 3
+    )
 
 
 def parse(rows, pattern):
@@ -54,6 +60,6 @@ def test_a_graph_needs_triples_and_utf_8():
 
 @given(st.lists(NAME.filter(bool), min_size=6, max_size=6))
 def test_any_character_comes_back(names):
-    first, second, padding = names[:3], names[3:], [""] * 3
-    rows = format_triples(tf.constant([[first, second], [second, padding], [padding] * 2]))
+    first, second = names[:3], names[3:]
+    rows = format_triples(tf.constant([first, second, second]), tf.constant([0, 0, 1]))
     assert [*map(json.loads, rows.numpy())] == [[first, second], [second], []]

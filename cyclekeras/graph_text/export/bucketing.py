@@ -52,4 +52,5 @@ def widened(strings: Tensor, columns: int = 1) -> Tensor:
     """Padded, if need be, to this many entries on the second axis."""
     missing = tf.maximum(columns - tf.shape(strings)[1], 0)
     padding = [[0, missing if axis == 1 else 0] for axis in range(strings.shape.rank)]
-    return tf.ensure_shape(tf.pad(strings, padding, constant_values=""), strings.shape)
+    shape = [None, None, *strings.shape[2:]]
+    return tf.ensure_shape(tf.pad(strings, padding, constant_values=""), shape)

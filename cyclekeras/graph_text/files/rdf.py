@@ -1,5 +1,6 @@
 """RDF as a graph for each subject, with the names that a reader would use."""
 
+import dataclasses
 import functools
 import re
 from collections import Counter
@@ -33,8 +34,31 @@ _DATE = re.compile(r"\+?(-?\d{4,11})(?:-(0[1-9]|1[0-2]))?(?:-(\d\d))?(?:T(.*)|Z|
 _MONTHS = "January February March April May June July August September October November December"
 
 
-def parse_rdf(text: str, path: FilePath, language: str | None = None) -> list[Graph]:
-    """The graphs in the order of their subjects. A subject with too many triples gets several."""
+@dataclasses.dataclass
+class Terms:
+    """What the names of some graphs stand for in RDF.
+
+    Attributes:
+        entities, relations: The IRI of each name.
+        literals: By relation, the literal of each of its objects that is one.
+        links: The relations that have an object which is no literal.
+    """
+
+    entities: dict[str, str] = dataclasses.field(default_factory=dict)
+    relations: dict[str, str] = dataclasses.field(default_factory=dict)
+    literals: dict[str, dict[str, Literal]] = dataclasses.field(default_factory=dict)
+    links: dict[str, bool] = dataclasses.field(default_factory=dict)
+
+
+def parse_rdf(
+    text: str, path: FilePath, language: str | None = None, terms: Terms | None = None
+) -> list[Graph]:
+    """The graphs in the order of their subjects. A subject with too many triples gets several.
+
+    Args:
+        terms: Is told what each name stands for.
+    """
+    terms = terms or Terms()
     statements = parse_turtle(text, path)
     language = language.lower() if language else _main_language(statements)
     named = [s for s in statements if isinstance(s[2], Literal) and s[2].text.strip()]
@@ -54,22 +78,36 @@ def parse_rdf(text: str, path: FilePath, language: str | None = None) -> list[Gr
     relation_of = functools.cache(lambda iri: labels.get(iri) or _split(iri)[1])
     names = _distinct_names(about | unnamed, labels, relation_of)
 
+    def note(name: str, iri: str) -> None:
+        if not iri.startswith("_:"):
+            terms.entities.setdefault(as_name(name), iri)
+
     def triples(subject: str, facts: Facts) -> Iterator[tuple[str, str, str]]:
         """What is said of a blank node without a label is said of the subject that it hangs on."""
+        note(names[subject], subject)
         waiting = [("", *fact) for fact in reversed(facts)]
         while waiting:
             relation, predicate, value = waiting.pop()
-            if predicate not in (f"{_RDF}first", f"{_RDF}rest") or not relation:
+            if not relation:
+                # Wikidata states a claim with `wdt:P19`, and keeps its label under `wd:P19`.
+                iri = re.sub(r"/entity/(P\d+)$", r"/prop/direct/\1", predicate)
+                relation = as_name(relation_of(predicate))
+                terms.relations.setdefault(relation, iri)
+            elif predicate not in (f"{_RDF}first", f"{_RDF}rest"):
                 relation = as_name(f"{relation} {relation_of(predicate)}")
             if isinstance(value, Literal):
                 with located(relation):
-                    yield names[subject], relation, as_name(_spoken(value, language))
+                    name = as_name(_spoken(value, language))
+                terms.literals.setdefault(relation, {}).setdefault(name, value)
+                yield names[subject], relation, name
             elif value.startswith("_:") and value not in labels:
                 if value not in unnamed:
                     raise InputError(_nameless(f"under {relation}"))
                 waiting += [(relation, *fact) for fact in reversed(unnamed.pop(value))]
             elif value != f"{_RDF}nil":
-                yield names[subject], relation, names.get(value) or relation_of(value)
+                note(name := names.get(value) or relation_of(value), value)
+                terms.links[relation] = True
+                yield names[subject], relation, name
 
     graphs = []
     for subject, facts in about.items():

@@ -9,20 +9,21 @@ from cyclekeras.graph_text.corpus import (
     Entry,
     Graph,
     Text,
+    as_document,
     as_graph,
     as_paired_text,
     as_text,
     entities_of,
     in_graphs,
 )
-from cyclekeras.graph_text.files.records import FACTS, Record, read_records
+from cyclekeras.graph_text.files.records import FACTS, Record, id_of, read_records
 from cyclekeras.graph_text.files.webnlg_xml import parse_webnlg
 from cyclekeras.io.options import NO_OPTIONS, ReadOptions
 from cyclekeras.io.table import TABLE_SUFFIXES
 from cyclekeras.io.text import FilePath, read_text, suffix_of
 
 _RECORDS = tuple(suffix for suffix in TABLE_SUFFIXES if suffix != ".txt")
-_RDF = (".ttl", ".nt")
+RDF_SUFFIXES = (".ttl", ".nt")
 
 
 def read_graphs(path: FilePath, options: ReadOptions = NO_OPTIONS) -> list[Graph]:
@@ -32,17 +33,23 @@ def read_graphs(path: FilePath, options: ReadOptions = NO_OPTIONS) -> list[Graph
     >>> ck.data.read_graphs("people.csv")
     [(Triple(subject='Ada', relation='birthPlace', object='London'),)]
     """
-    suffix = _suffix(path, "graphs", (*_RECORDS, *_RDF, ".xml"))
-    if suffix in _RDF:
+    return [graph for _, graph in read_graph_rows(path, options)]
+
+
+def read_graph_rows(path: FilePath, options: ReadOptions) -> list[tuple[Any, Graph]]:
+    """Each graph after the `id` of its row, which may be None."""
+    suffix = _suffix(path, "graphs", (*_RECORDS, *RDF_SUFFIXES, ".xml"))
+    if suffix in RDF_SUFFIXES:
         from cyclekeras.graph_text.files.rdf import parse_rdf  # Slow to import.
 
-        graphs = parse_rdf(read_text(path), path, options.language)
+        rows = [(None, graph) for graph in parse_rdf(read_text(path), path, options.language)]
     elif suffix == ".xml":
-        graphs = [entry.graph for entry in parse_webnlg(read_text(path), path)]
+        rows = [(None, entry.graph) for entry in parse_webnlg(read_text(path), path)]
     else:
         records = read_records(path, options, graphs=True, texts=False)
-        graphs = [graph for parts in _converted(records, record_graphs, path) for graph in parts]
-    return _some(graphs, "graphs", path)
+        found = _converted(records, lambda r: (id_of(r), record_graphs(r)), path)
+        rows = [(id_, graph) for id_, graphs in found for graph in graphs]
+    return _some(rows, "graphs", path)
 
 
 def read_texts(path: FilePath, options: ReadOptions = NO_OPTIONS) -> list[Text]:
@@ -52,15 +59,21 @@ def read_texts(path: FilePath, options: ReadOptions = NO_OPTIONS) -> list[Text]:
     >>> ck.data.read_texts("texts.txt")
     [Text(text='Ada was born in London.', entities=())]
     """
+    return [as_text(text) for _, text in read_text_rows(path, options)]
+
+
+def read_text_rows(path: FilePath, options: ReadOptions) -> list[tuple[Any, Text]]:
+    """Each text as it is written, after the `id` of its row, which may be None."""
     suffix = _suffix(path, "texts", (".txt", *_RECORDS, ".xml"))
     if suffix == ".txt":
         lines = read_text(path).removesuffix("\n").split("\n")
-        texts = _converted(enumerate(lines, 1), _plain_text, path)
+        rows = _converted(enumerate(lines, 1), lambda line: (None, _plain_text(line)), path)
     elif suffix == ".xml":
-        texts = [text for entry in parse_webnlg(read_text(path), path) for text in entry.texts]
+        rows = [(None, t) for entry in parse_webnlg(read_text(path), path) for t in entry.texts]
     else:
-        texts = _converted(read_records(path, options, graphs=False, texts=True), as_text, path)
-    return _some(texts, "texts", path)
+        records = read_records(path, options, graphs=False, texts=True)
+        rows = _converted(records, lambda r: (id_of(r), as_document(r)), path)
+    return _some(rows, "texts", path)
 
 
 def read_pairs(path: FilePath, options: ReadOptions = NO_OPTIONS) -> list[Entry]:
@@ -86,7 +99,7 @@ def read_pairs(path: FilePath, options: ReadOptions = NO_OPTIONS) -> list[Entry]
 
 def _suffix(path: FilePath, wanted: str, known: tuple[str, ...]) -> str:
     if (suffix := suffix_of(path)) not in known:
-        usual = {".txt": "texts", **dict.fromkeys(_RDF, "graphs")}.get(suffix)
+        usual = {".txt": "texts", **dict.fromkeys(RDF_SUFFIXES, "graphs")}.get(suffix)
         found = f"a {suffix} file holds {usual}" if usual else "unknown file ending"
         raise InputError(f"{found}; {wanted} come in {', '.join(known)}", path)
     return suffix
@@ -118,4 +131,4 @@ def _plain_text(line: str) -> Text:
     if re.match(r'\s*\{\s*"(triples|text|entities)"\s*:', line):
         found = "a graph" if '"text"' not in line else "JSON; name such a file .jsonl"
         raise InputError(f"expected a plain text, but found {found}")
-    return as_text(line)
+    return as_document(line)

@@ -11,16 +11,17 @@ from cyclekeras.graph_text.corpus import MAX_TRIPLES, as_graph, as_triple
 from cyclekeras.io.headers import Hints
 from cyclekeras.io.options import ReadOptions
 from cyclekeras.io.table import Table
-from cyclekeras.io.text import JSON_SUFFIXES, FilePath, json_records, suffix_of
+from cyclekeras.io.text import JSON_SUFFIXES, FilePath, JSONNumber, json_records, suffix_of
 
 type Record = dict[str, Any]
 
 FACTS = "Facts"  # No key of the user's, for those are in lower case.
 _PARTS = ("subject", "relation", "object")
+RELATION_COLUMNS = ("relation", "predicate", "property", "p", "r")
 _LAYOUTS = [
     (subject, relation, object_)
     for subject, object_ in map(str.split, ["subject object", "head tail", "source target", "s o"])
-    for relation in ("relation", "predicate", "property", "p", "r")
+    for relation in RELATION_COLUMNS
 ]
 _TEXTS = ("text", "ref", "sentence")
 _NAMES = ("name", "entity", "subject", "title", "label")
@@ -74,6 +75,20 @@ def as_records(
     yield from groups.values()
 
 
+def id_of(record: Record) -> Any:
+    """The `id` of a row as it was given, or None. Triples gathered from many rows have none."""
+
+    def as_given(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: as_given(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [*map(as_given, value)]
+        return json.loads(value) if isinstance(value, JSONNumber) else value
+
+    gathered = FACTS in record or any(record.keys() >= {*layout} for layout in _LAYOUTS)
+    return None if gathered and "text" not in record else as_given(record.get("id"))
+
+
 def _table_rows(path: FilePath, options: ReadOptions, graphs: bool) -> Iterator[tuple[int, Record]]:
     def is_header(cells: list[str]) -> bool | None:
         names = {*map(str.lower, cells)}
@@ -97,7 +112,11 @@ def _table_rows(path: FilePath, options: ReadOptions, graphs: bool) -> Iterator[
         row: Record = {name: cell for name, cell in zip(names, cells, strict=True) if name}
         with located(path, line):
             for name, cell in row.items():
-                if cell.startswith("[") and name.lower() not in _TEXTS:
+                if name.lower() in _TEXTS and not graphs:
+                    row[name] = getattr(cell, "as_written", cell)
+                elif name.lower() == "id" and not graphs:
+                    continue
+                elif cell.startswith("[") and name.lower() not in _TEXTS:
                     with contextlib.suppress(ValueError, RecursionError):
                         row[name] = json.loads(cell, parse_float=str)
                 elif "\n" in cell and graphs and name.lower() not in _TEXTS:

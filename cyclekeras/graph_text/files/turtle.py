@@ -1,11 +1,15 @@
 """The statements of a Turtle or N-Triples file, in order and as they are spelt."""
 
+from decimal import Decimal
 from typing import Any, NamedTuple, override
 
 from rdflib.plugins.parsers.notation3 import BadSyntax, RDFSink, SinkParser
 
 from cyclekeras.errors import InputError
 from cyclekeras.io.text import FilePath
+
+XSD = "http://www.w3.org/2001/XMLSchema#"
+_BARE_TYPES = {bool: "boolean", int: "integer", Decimal: "decimal"}
 
 
 class Literal(NamedTuple):
@@ -44,7 +48,9 @@ class _Parser(SinkParser):
         """rdflib would turn 02134 into 2134."""
         end = super().nodeOrLiteral(argstr, i, res)
         if end >= 0 and not isinstance(res[-1], str | tuple):
-            res[-1] = Literal(argstr[i:end].split()[-1])
+            res[-1] = Literal(
+                argstr[i:end].split()[-1], XSD + _BARE_TYPES.get(type(res[-1]), "double")
+            )
         return end
 
 

@@ -82,9 +82,9 @@ class Gazetteer:
             for phrase in aliases
             for prefix in itertools.accumulate(f"{word} " for word in phrase.split(" ")[:-2])
         )
-        self._look_up = str_ops.table(
-            dict.fromkeys(prefixes, _PREFIX) | {phrase: i for i, phrase in enumerate(aliases, 1)}
-        )
+        # TensorFlow makes no table without an entry, and no phrase is "".
+        entries = dict.fromkeys(["", *prefixes], _PREFIX)
+        self._look_up = str_ops.table(entries | {phrase: i for i, phrase in enumerate(aliases, 1)})
 
     def find(self, text: Tokens, tags: Array | None = None) -> Strings:
         """The first `MAX_ENTITIES` entities of each of a batch of texts, padded with ""."""
