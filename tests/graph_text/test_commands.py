@@ -2,9 +2,11 @@ import functools
 import json
 import subprocess
 import sys
+import types
 
 import pytest
 
+from cyclekeras.cli.main import main
 from cyclekeras.data import read_graphs
 from cyclekeras.graph_text import commands as graph_text
 from cyclekeras.graph_text.corpus import entities_of
@@ -44,6 +46,14 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     lines = tmp_path / "lines.txt"
     lines.write_text("No names.\n\nIt trades tea for salt.\n")
     assert [bool(line["triples"]) for line in cli("extract", run, lines)] == [False, False, True]
+    row = {"Id": 7, "text": " MS Ada carries tea.", "entities": ["MS_Ada", "tea", "1999"]}
+    extract = ["extract", run, write_lines(tmp_path / "rows.jsonl", [row]), "--relations", lines]
+    assert "knows only its training relations" in refusal(*extract)
+    lines.write_text("cargo\n")
+    [line] = cli(*extract)
+    assert (line["id"], line["triples"][0][1], len(line["confidence"])) == (7, "cargo", 1)
+    assert sorted(line["evidence"][0]) == [[1, 7], [16, 19]]
+    assert cli(*extract, "--threshold", 1)[0]["triples"] == []
 
     pairs = [{"triples": e.graph, "text": t.text} for e in toy_corpus(5, 1) for t in e.texts]
     [scores] = cli("evaluate", run, "--pairs", write_lines(tmp_path / "pairs.jsonl", pairs))
@@ -88,6 +98,17 @@ def test_the_rule_based_baseline_states_the_triples(cli, refusal, files, tmp_pat
     (run / "metrics.json").unlink()  # As after a kill during scoring.
     assert cli(*train, "--baseline=rule-based") == [scores]
     assert "only verbalises" in refusal("extract", run, texts)
+
+
+def test_a_run_keeps_the_iris_of_its_graphs(cli, files, tmp_path, monkeypatch, capfd):
+    graphs, run = tmp_path / "graphs.nt", tmp_path / "run"
+    graphs.write_text("<x:/ships/Ada> <x:/terms/cargo> <x:/goods/tea> .")
+    cli("train", "graph-text", "--graphs", graphs, "--texts", files[1], "--out", run, "--baseline=rule-based")
+    graphs.unlink()
+    reader = types.SimpleNamespace(extract=lambda texts: [[("Ada", "cargo", "salt")]])
+    monkeypatch.setattr(Run, "load", lambda run: reader)
+    main(["extract", str(run), str(files[1]), "--format=ntriples", "--base=y:"])
+    assert capfd.readouterr().out == "<x:/ships/Ada> <x:/terms/cargo> <y:salt> .\n"
 
 
 def test_bad_input_stops_before_a_run_folder_exists(refusal, files, tmp_path):

@@ -38,8 +38,9 @@ UNSURE = -1
 """A word whose tag is not known, and that training leaves out."""
 
 _PUNCTUATION = r" ?[^\p{L}\p{N}\p{Sc}+# ]"
+_LOOSE_END = r" ?[,;:.\p{Pd}\p{Ps}]"
 _DAY_FIRST = r"^([0-9]{2}) (\p{L}+) ([0-9]{4})$"
-_OTHER_SPELLINGS: list[Rules] = [
+_DATES: list[Rules] = [
     DATE,
     [*DATE, (_DAY_FIRST, r"\2 \1 \3")],
     [*DATE, (_DAY_FIRST, r"\1 of \2 \3")],
@@ -120,7 +121,7 @@ class Gazetteer:
         starts, inside = alias > 0, known
         written = ops.zeros_like(known)
         if tags is not None:
-            first, tagged = _whole_names(str_ops, text, tags, sentences)
+            first, tagged = _whole_names(str_ops, text, tags, sentences, known)
             # A known name of one word that the tagger passes over is probably a common word.
             kept = group_max(str_ops, known & (tagged | ~starts), running_sum(str_ops, starts)) > 0
             first &= starts | ~known
@@ -193,17 +194,25 @@ def _counts(str_ops: StringOps, text: Tokens) -> Array:
 
 
 def _whole_names(
-    str_ops: StringOps, text: Tokens, tags: Array, sentences: Array
+    str_ops: StringOps, text: Tokens, tags: Array, sentences: Array, known: Array
 ) -> tuple[Array, Array]:
     """The first words of tagged spans, and all their words, with a tagger's slips put right."""
     ops = str_ops.ops
     tagged = (tags != OUTSIDE) & ~fits(str_ops, text, "")
     first = tagged & ((tags == FIRST) | sentences | ~previous(ops, tagged))
-    # An article is no name: it belongs to the capitalised words after it.
-    article = first & fits(str_ops, text, ARTICLE) & following(ops, first | ~tagged)
-    runs_on = fits(str_ops, text, CAPITALISED) & ~article & ~sentences
-    after_article = runs_on & ops.take(article, latest(str_ops, ~runs_on))
-    return first & ~after_article, tagged | after_article
+    # A new name does not end among capitalised words, and an article alone is none.
+    capitalised = fits(str_ops, text, CAPITALISED)
+    article = previous(ops, first & fits(str_ops, text, ARTICLE))
+    runs_on = article | (~tagged & ~known & previous(ops, capitalised & ~known))
+    runs_on &= capitalised & ~sentences
+    runs_on &= ops.take(tagged, latest(str_ops, ~runs_on))
+    first, tagged = first & ~runs_on, tagged | runs_on
+    # Nor does it begin with a common noun, or end in a comma or a short word such as "in".
+    loose = fits(str_ops, text, _LOOSE_END)
+    loose |= fits(str_ops, text, r" \p{Ll}{1,3}") & previous(ops, capitalised)
+    loose &= following(ops, first | ~tagged)
+    loose |= first & fits(str_ops, text, r" \p{Ll}{4,}") & following(ops, capitalised & ~first & tagged)
+    return first & ~loose, tagged & ~loose
 
 
 def _aliases(spelt: Strings) -> dict[str, tuple[int, bool]]:
@@ -224,8 +233,9 @@ def _aliases(spelt: Strings) -> dict[str, tuple[int, bool]]:
     no, with_comma = np.zeros(len(spelt), bool), host.matches(spelt, _WITH_COMMA)
     add(np.arange(len(spelt)), [*_phrases(spelt)], no)
     distinct = np.array([entity for entity, _ in aliases.values()], int)
-    for rules in _OTHER_SPELLINGS:
+    for rules in _DATES:
         add(*rewritten(distinct[host.matches(spelt[distinct], "[0-9].*")], rules), no)
+    add(*rewritten(distinct, [(" & ", " and ")]), no)
     qualified = with_comma | host.matches(spelt, _BRACKETED)
     entities, heads = rewritten(distinct[qualified[distinct]], HEAD)
     sharing = Counter(heads)

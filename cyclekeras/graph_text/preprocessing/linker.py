@@ -16,7 +16,8 @@ from cyclekeras.graph_text.preprocessing.string_ops import (
     compact,
     trim,
 )
-from cyclekeras.graph_text.preprocessing.tokens import Tokens, keys, spell_entities, tokenize
+from cyclekeras.graph_text.preprocessing.tokens import Tokens, fits, keys, spell_entities, tokenize
+from cyclekeras.graph_text.preprocessing.vectors import previous, running_sum
 
 _MONTHS = "January February March April May June July August September October November December"
 
@@ -42,6 +43,8 @@ SURE = 75
 
 _FIRST_MENTION_SCORE = 0.4
 _LEAST_SHARE = 20
+_IN_A_NAME = r" ?[\p{Lu}\p{N}].*|-"
+_SHORT_WORD = r" ?(?:The|\p{Lu}\p{Ll})"
 _SPARE_WORDS = 3
 _SAME = 10
 _BIGRAM_BUCKETS = 251
@@ -99,23 +102,49 @@ def scored_links(
     ends = ops.minimum(ends, length)
     span_weight = _span_sums(str_ops, word_weight, ends)[:, None]
 
+    def word_fits(of_forms: Array, number: int) -> Array:
+        """(texts, entities, words), from a table by form and distinct word."""
+        place = listed[..., number, None] * ops.shape(text_keys)[0] + text.index[:, None, :]
+        return ops.take(of_forms, place)
+
     score = priority = 0.0
+    fitting = [word_fits(fit, number) for number in range(len(_FORMS))]
     for number, (_, worth, barred) in enumerate(_FORMS):
         form = listed[..., number]
-        place = form[:, :, None] * ops.shape(text_keys)[0] + text.index[:, None, :]
         counted = ops.where(
             ops.take(str_ops.matches(text.words, barred), text.index), 0, word_weight
         )
-        mass = _span_sums(str_ops, ops.take(fit, place) * counted[:, None], ends) / _SAME
+        mass = _span_sums(str_ops, fitting[number] * counted[:, None], ends) / _SAME
         wanted = str_ops.cast(ops.take(form_weight, form), "float32")[..., None, None]
         mass = ops.where(allowed, ops.minimum(mass, wanted), 0.0)
         found = worth * 2 * mass / ops.maximum(span_weight + wanted, 1.0)
         score = ops.maximum(score, found)
         # A long name goes before a short one inside it.
         priority = ops.maximum(priority, found + mass / (mass + 30))
+    first = word_fits(ops.take(similarity, forms.index[:, 0], axis=0), 0)
+    anchors = str_ops.cast(_anchors(str_ops, text, first, *fitting), "int32")
+    score = ops.where((score >= SURE / 100) | (_span_sums(str_ops, anchors, ends) > 0), score, 0.0)
     owner, starts, percent = _choose(str_ops, score, priority, ends)
     entity = ops.take_along_axis(chosen, ops.maximum(owner, 0), axis=1)
     return Mentions(ops.where(owner < 0, -1, entity), starts), percent
+
+
+def _anchors(
+    str_ops: StringOps, text: Tokens, first: Array, whole: Array, head: Array, other: Array
+) -> Array:
+    """The words, (texts, entities, words), on which a poor match may rest.
+
+    Such a word is the name's first, or is written as a name and is no mere qualifier. It is not
+    part of another name: "Eisner Award" is no mention of the Eagle Award.
+    """
+    ops = str_ops.ops
+    in_name = fits(str_ops, text, _IN_A_NAME) & ~fits(str_ops, text, _SHORT_WORD)
+    texts, entities, length = (ops.shape(whole)[axis] for axis in range(3))
+    run = running_sum(str_ops, ~(in_name & previous(ops, in_name)))[:, None] - 1
+    run = run + ops.reshape(ops.arange(texts * entities) * length, (texts, entities, 1))
+    foreign = (in_name & ~fits(str_ops, text, "-"))[:, None] & (whole + other == 0)
+    foreign = ops.take(str_ops.segment_max(foreign, run, texts * entities * length), run) > 0
+    return ~foreign & ((first > _SAME // 2) | (in_name[:, None] & ((head > 0) | (other > whole))))
 
 
 def _shortlist(

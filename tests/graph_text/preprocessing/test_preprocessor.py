@@ -49,6 +49,10 @@ def test_tokens_join_into_their_text(text):
         ("Москва", "Он родился в Москве.", "Москве"),
         ("北京", "他住在北京。", "北京"),
         ("2702.0", "It is 2703 metres long.", None),
+        ("Eagle_Award", "She won the Turner Award.", None),
+        ("Greek_language", "The language there is Polish.", None),
+        ("Verona,_Italy", "It is made in Italy.", None),
+        ("Mira_Kovac", "Kovac left.", "Kovac"),
         ("Anna_Smith", "She worked as a pilot.", None),
     ],
 )
@@ -171,7 +175,40 @@ def test_known_names_are_found_in_their_shorter_and_spoken_forms(name, text):
         ("Rome , Italy", "122", ["Rome", "Italy"]),
         ("they rock Rome", "001", ["Rome"]),
         ("Xa Yb , Xa", "1101", ["Xa", "Yb"]),
+        ("Alan Dean flew", "100", ["Alan Dean"]),
+        ("Rome Italy flew", "120", ["Rome Italy"]),
+        ("The Silver Otter is", "1000", ["The Silver Otter"]),
+        ("The Silver Otter is", "1120", ["The Silver Otter"]),
+        ("The pub", "10", []),
+        ("near Rome in", "122", ["Rome"]),
     ],
 )
 def test_tagged_spans_take_a_known_name_only_where_they_have_one(text, tags, expected):
     assert found_in(text, ["Alan_Shepard", "Apollo_12", "Rome", "Italy", "Rock"], tags) == expected
+
+
+@pytest.mark.parametrize(
+    ("known", "text", "tags", "expected"),
+    [
+        (["Alan_Bean"], "Alan Dean", "12", ["Alan Dean"]),
+        (['"Paris, New York or Hong Kong"'], "Paris", "1", ["Paris"]),
+        (["Australia"], "Austria", "1", ["Austria"]),
+        (["C++"], "C", "1", ["C"]),
+        (["C"], "C++", "122", ["C++"]),
+        (["C", "C++"], "c++ or c", "12201", ["C++", "C"]),
+        (["-6"], "6", "1", ["6"]),
+        (["Springfield,_Illinois"], "Springfield, Ohio", "122", ["Springfield, Ohio"]),
+        (["Springfield,_Illinois"], "Springfield, Ohio", "101", ["Springfield", "Ohio"]),
+        (["Springfield,_Illinois"], "Springfield, a town", "1000", ["Springfield,_Illinois"]),
+        (["Salem,_Oregon", "Salem_(film)"], "Salem", "1", ["Salem"]),
+        (["Salem,_Oregon", '"Salem, Oregon"'], "Salem", "1", ["Salem,_Oregon"]),
+        (["York_City"], "in York. City men", "01000", ["York"]),
+    ],
+)
+def test_a_name_stays_as_written_unless_it_is_a_known_one(known, text, tags, expected):
+    assert found_in(text, known, tags) == expected
+
+
+def test_found_names_keep_to_the_limit_of_a_list():
+    names = [str(number) for number in range(400)]
+    assert found_in(" ".join(names), names) == names[:100]
