@@ -103,7 +103,17 @@ def test_the_rule_based_baseline_states_the_triples(cli, refusal, files, tmp_pat
 def test_a_run_keeps_the_iris_of_its_graphs(cli, files, tmp_path, monkeypatch, capfd):
     graphs, run = tmp_path / "graphs.nt", tmp_path / "run"
     graphs.write_text("<x:/ships/Ada> <x:/terms/cargo> <x:/goods/tea> .")
-    cli("train", "graph-text", "--graphs", graphs, "--texts", files[1], "--out", run, "--baseline=rule-based")
+    cli(
+        "train",
+        "graph-text",
+        "--graphs",
+        graphs,
+        "--texts",
+        files[1],
+        "--out",
+        run,
+        "--baseline=rule-based",
+    )
     graphs.unlink()
     reader = types.SimpleNamespace(extract=lambda texts: [[("Ada", "cargo", "salt")]])
     monkeypatch.setattr(Run, "load", lambda run: reader)

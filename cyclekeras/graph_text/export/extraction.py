@@ -20,7 +20,7 @@ from cyclekeras.serving.request_checks import first_failures
 _CANNOT_SEARCH = (
     "list the text's entities: the model has no tagger, and was exported without include_names"
 )
-_DTYPES = Facts(tf.int32, *[tf.string] * 3, tf.float32, *[tf.int32] * 4)
+_DTYPES = [tf.int32, *[tf.string] * 3, tf.float32, *[tf.int32] * 4]  # Those of `Facts`.
 
 
 def extractor(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from cyclekeras.graph_text.extraction.passages import Passages, batch_of, in_buckets
 from cyclekeras.graph_text.extraction.words import Words
 from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, OUTSIDE, Spans
-from cyclekeras.graph_text.preprocessing.linker import SURE, scored_links
+from cyclekeras.graph_text.preprocessing.linker import scored_links
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor, Tagger
 from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps, Strings
 from cyclekeras.graph_text.preprocessing.tokens import spell_entities, without_space
@@ -17,6 +17,8 @@ from cyclekeras.graph_text.preprocessing.vectors import (
     numbers,
 )
 
+# In percent. Words that merely begin alike, as Austria and Australia do, score 80.
+_PROPER_SCORE = 85
 _SURNAME = [(r"^(?:\p{Lu}[^ ,]* )+(\p{Lu}\p{Ll}+)$", r"\1")]
 # The linker soon drops the listed names that are not in a passage, so most cost it little.
 _DEAR_NAMES = 20
@@ -92,15 +94,17 @@ def link_listed(str_ops: StringOps, words: Words, passages: Passages, listed: Li
         str_ops, passages, count > 0, cost, answer, [text[:0]] * 4
     )
     name = str_ops.take(names, entity)
-    # A poor match counts only where the document has no better one, or as a surname.
+    # A poor match counts only in a passage that names the entity as well as any, or as a surname.
     best = group_max(str_ops, score, group_ids(str_ops, entity))
+    passage = str_ops.count_up_to(passages.start[:, 0], start)
+    best_here = group_max(str_ops, score, group_ids(str_ops, entity, passage))
     word = without_space(
         str_ops, str_ops.take(words.tokens.words, ops.take(words.tokens.index, start))
     )
     surname = (end == start + 1) & (
         word == str_ops.rewrite(spell_entities(str_ops, name), _SURNAME)
     )
-    kept = str_ops.positions((score >= ops.minimum(best, SURE)) | surname)
+    kept = str_ops.positions((best_here >= ops.minimum(best, _PROPER_SCORE)) | surname)
     kept = ops.take(kept, str_ops.order(ops.take(start, kept)))
     return Spans(*(str_ops.take(part, kept) for part in (start, end, name)))
 

@@ -24,7 +24,7 @@ def read_relations(path: FilePath, options: ReadOptions = NO_OPTIONS) -> list[st
     >>> ck.data.read_relations("relations.txt")
     ['birthPlace', 'place of death']
     """
-    names = []
+    names: list[str] = []
     for line, row in _rows(path, options):
         columns = _COLUMNS + ("name", "label") * (row.keys() <= _ABOUT_A_RELATION)
         value = next((row[column] for column in columns if column in row), None)

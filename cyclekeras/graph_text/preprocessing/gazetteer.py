@@ -211,7 +211,9 @@ def _whole_names(
     loose = fits(str_ops, text, _LOOSE_END)
     loose |= fits(str_ops, text, r" \p{Ll}{1,3}") & previous(ops, capitalised)
     loose &= following(ops, first | ~tagged)
-    loose |= first & fits(str_ops, text, r" \p{Ll}{4,}") & following(ops, capitalised & ~first & tagged)
+    loose |= (
+        first & fits(str_ops, text, r" \p{Ll}{4,}") & following(ops, capitalised & ~first & tagged)
+    )
     return first & ~loose, tagged & ~loose
 
 

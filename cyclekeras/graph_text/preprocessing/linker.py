@@ -38,10 +38,8 @@ _FORMS: list[tuple[Rules, float, str]] = [
     (_DATE_OR_INITIALS, 0.9, r" ?\p{L}\p{Ll}"),
 ]
 
-SURE = 75
-"""The score, in percent, of a mention that needs no benefit of the doubt."""
-
 _FIRST_MENTION_SCORE = 0.4
+_REPEAT_SCORE = 0.75
 _LEAST_SHARE = 20
 _IN_A_NAME = r" ?[\p{Lu}\p{N}].*|-"
 _SHORT_WORD = r" ?(?:The|\p{Lu}\p{Ll})"
@@ -123,7 +121,9 @@ def scored_links(
         priority = ops.maximum(priority, found + mass / (mass + 30))
     first = word_fits(ops.take(similarity, forms.index[:, 0], axis=0), 0)
     anchors = str_ops.cast(_anchors(str_ops, text, first, *fitting), "int32")
-    score = ops.where((score >= SURE / 100) | (_span_sums(str_ops, anchors, ends) > 0), score, 0.0)
+    score = ops.where(
+        (score >= _REPEAT_SCORE) | (_span_sums(str_ops, anchors, ends) > 0), score, 0.0
+    )
     owner, starts, percent = _choose(str_ops, score, priority, ends)
     entity = ops.take_along_axis(chosen, ops.maximum(owner, 0), axis=1)
     return Mentions(ops.where(owner < 0, -1, entity), starts), percent
@@ -223,7 +223,7 @@ def _choose(str_ops: StringOps, score: Array, priority: Array, ends: Array) -> t
     position = str_ops.cast(ops.arange(length), "int32")
     # An entity that has no mention yet goes first, and makes do with a poorer one.
     as_first = ops.where(score >= _FIRST_MENTION_SCORE, priority + 0.2, 0.0)
-    as_repeat = ops.where(score >= SURE / 100, priority, 0.0)
+    as_repeat = ops.where(score >= _REPEAT_SCORE, priority, 0.0)
 
     def take_best(state: tuple[Array, ...]) -> tuple[Array, ...]:
         owner, percent, _ = state

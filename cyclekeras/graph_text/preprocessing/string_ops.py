@@ -50,7 +50,7 @@ class StringOps:
 
     def lengths(self, strings: Strings) -> Array:
         """In characters."""
-        return np.frompyfunc(len, 1, 1)(strings).astype("int32")
+        return np.asarray(np.frompyfunc(len, 1, 1)(strings), "int32")
 
     def truncate(self, strings: Strings, characters: int) -> Strings:
         return np.frompyfunc(lambda string: string[:characters], 1, 1)(strings)

@@ -1,5 +1,6 @@
 """What surrounds the networks, with rules in their place."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -68,7 +69,7 @@ def test_sentences(marked):
     text = marked.replace("|", "")
     words = words_of(OPS, OPS.strings([text]))
     edges = [*words.start[words.sentences], len(text)]
-    assert "|".join(text[a:b] for a, b in zip(edges, edges[1:], strict=False)) == marked
+    assert "|".join(text[a:b] for a, b in itertools.pairwise(edges)) == marked
 
 
 @given(st.lists(st.text("aB.1, \n\t\x1f\u00a0é茶😀", max_size=20), min_size=1, max_size=3))
@@ -85,7 +86,7 @@ def test_evidence_is_the_closest_pair_in_the_text_as_it_was_given():
     for given_text in text, Text(text, ("São_Tomé", "Zoë")):
         (fact,), _ = read("", given_text, known=["Zoë", "São_Tomé"])
         assert fact[:4] == (1, "Zoë", "r", "São_Tomé")
-        assert fact[5:] == (15, 19, 25, 35)
+        assert fact[5:] == (16, 20, 26, 36)
 
 
 def test_a_long_run_of_pronouns_keeps_its_topic():
@@ -106,7 +107,10 @@ def test_context_alone_gives_no_triple():
     before = "Mira Kovac saw Townaa. " + "So " * (PASSAGE_WORDS - 8) + "on. "
     facts, seen = read(before + "She saw Townab" + " again" * 20 + ".")
     assert len(seen) == 2 and all(" Townaa" in words for words in seen)
-    assert [(f.object, f.confidence) for f in facts] == [("Townaa", 0.5), ("Townab", np.float32(1 / 3))]
+    assert [(f.object, f.confidence) for f in facts] == [
+        ("Townaa", 0.5),
+        ("Townab", np.float32(1 / 3)),
+    ]
 
 
 def test_an_endless_sentence_loses_no_word_and_parts_no_name():
@@ -114,7 +118,9 @@ def test_an_endless_sentence_loses_no_word_and_parts_no_name():
     facts, seen = read(" and ".join(names) + " " + "x" * 100_000, known=names)
     assert {fact.object for fact in facts} == set(names[1:])
     assert max(map(len, seen)) <= 1.4 * PASSAGE_WORDS
-    assert all(a + b in "".join(map("".join, seen)) for a, b in zip(names, [" and"] * 399, strict=False))
+    assert all(
+        a + b in "".join(map("".join, seen)) for a, b in zip(names, [" and"] * 399, strict=False)
+    )
 
 
 def test_only_what_a_passage_mentions_is_read():
@@ -126,9 +132,11 @@ def test_only_what_a_passage_mentions_is_read():
 
 
 def test_a_poor_match_is_no_mention_of_what_another_passage_names():
-    poor = f"{FILLER * 2} Mira Kovac likes Austen."
+    poor = f"{FILLER * 2} Mira Kovac likes Australia."
     assert read(Text(poor, ("Mira_Kovac", "Austria")))[0]
-    assert not read(Text(f"There are hills. Some are in Austria. {poor}", ("Mira_Kovac", "Austria")))[0]
+    assert not read(
+        Text(f"There are hills. Some are in Austria. {poor}", ("Mira_Kovac", "Austria"))
+    )[0]
 
 
 def test_memory_is_in_line_with_the_text():
@@ -141,10 +149,16 @@ def test_memory_is_in_line_with_the_text():
 
 def test_training_takes_long_documents_in_passages_and_short_texts_as_they_are():
     short = Text(FILLER.strip(), ("Nobody",))
-    long = Text("".join(f"Mira Kovac saw {p}. " for p in PLACES[:150]).strip(), (*PLACES[:150], "Mira_Kovac"))
+    long = Text(
+        "".join(f"Mira Kovac saw {p}. " for p in PLACES[:150]).strip(),
+        (*PLACES[:150], "Mira_Kovac"),
+    )
     parts = list(passages([long]))
     assert " ".join(part.text for part in parts) == long.text
-    assert all({*part.entities} == {"Mira_Kovac", *part.text.replace(".", "").split()[3::4]} for part in parts)
+    assert all(
+        {*part.entities} == {"Mira_Kovac", *part.text.replace(".", "").split()[3::4]}
+        for part in parts
+    )
     assert as_texts([short, long]) == [short, *parts]
     assert list(Collections.of(CorpusCache([short, long]), []).texts) == [short, *parts]
     with pytest.raises(InputError, match="the limit is 2,000"):

@@ -145,7 +145,12 @@ def test_plain_lines_stay_aligned(tmp_path):
             "line 1: expected a plain text, but found a graph",
         ),
         (read_texts, "a.csv", TABLE, "no header with 'text'"),
-        (read_texts, "a.txt", "Fine.\n" + "x" * 2001, "line 2: 2,001 characters in a text"),
+        (
+            read_pairs,
+            "a.csv",
+            "name,r,text\na,b," + "x" * 2001,
+            "line 2: 2,001 characters in a text",
+        ),
         (read_texts, "a.json", CYCLEGT.replace("ENT_2", "ENT_9"), "do not fit together"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
