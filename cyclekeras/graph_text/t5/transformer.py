@@ -139,10 +139,12 @@ class T5Decoder:
         bias = ops.repeat(self._position_bias(1, room // beams, position), beams, axis=-1)
         bias = self._t5.floats(ops.where(lineage[:, None], bias, MASKED))
         places = ops.meshgrid(ops.arange(batch), ops.arange(heads), slots, indexing="ij")
-        places = ops.stack(places, axis=-1)
+        # Keras's scatter takes only a flat list of places on JAX.
+        places = ops.reshape(ops.stack(places, axis=-1), (-1, 3))
         written = Cache([], [])
         for block, keys, values in zip(self._blocks, *cache, strict=True):
             queries, new_keys, new_values = block.project(vectors)
+            new_keys, new_values = (ops.reshape(x, (-1, block.depth)) for x in (new_keys, new_values))
             written.keys.append(keys := ops.scatter_update(keys, places, new_keys))
             written.values.append(values := ops.scatter_update(values, places, new_values))
             vectors = block.attend(vectors, queries, keys, values, bias)
