@@ -107,7 +107,8 @@ class TFStringOps(StringOps):
         return tf.cond(condition, then, otherwise)
 
     def loop(self, proceed: Callable[[Any], Array], step: Callable[[Any], Any], state: Any) -> Any:
-        return while_loop(proceed, step, state)
+        # Only a graph's loop can let a vector of its state change in length.
+        return (super().loop if tf.executing_eagerly() else while_loop)(proceed, step, state)
 
     def collect(self, step: Callable[[Array], Any], count: Array, empty: Sequence[Array]) -> Any:
         def append(lists: Sequence[Any], vectors: Sequence[Array]) -> list[Any]:

@@ -5,19 +5,22 @@ their words, as an F-measure, and the best spans are taken one by one. Weights a
 that NumPy and an exported model round alike.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cyclekeras.graph_text.corpus import MAX_ENTITIES
 from cyclekeras.graph_text.preprocessing.string_ops import (
     Array,
     Rules,
     StringOps,
     Strings,
-    compact,
-    trim,
 )
 from cyclekeras.graph_text.preprocessing.tokens import Tokens, fits, keys, spell_entities, tokenize
-from cyclekeras.graph_text.preprocessing.vectors import previous, running_sum
+from cyclekeras.graph_text.preprocessing.vectors import (
+    group_ids,
+    group_max,
+    numbers,
+    previous,
+    running_sum,
+)
 
 _MONTHS = "January February March April May June July August September October November December"
 
@@ -40,7 +43,8 @@ _FORMS: list[tuple[Rules, float, str]] = [
 
 _FIRST_MENTION_SCORE = 0.4
 _REPEAT_SCORE = 0.75
-_LEAST_SHARE = 20
+_LEAST_PART = 5  # With less than a fifth of a name, no span can reach those scores.
+_PRIORITY_UNIT = 100_000
 _IN_A_NAME = r" ?[\p{Lu}\p{N}].*|-"
 _SHORT_WORD = r" ?(?:The|\p{Lu}\p{Ll})"
 _SPARE_WORDS = 3
@@ -53,6 +57,18 @@ class Mentions(NamedTuple):
 
     entity: Array
     starts: Array
+
+
+class _Offers(NamedTuple):
+    """Spans that may be mentions, by flat position. A `good` one may repeat an earlier mention."""
+
+    pair: Array
+    slot: Array
+    start: Array
+    end: Array
+    good: Array
+    percent: Array
+    priority: Array
 
 
 def link(str_ops: StringOps, text: Tokens, names: Strings, slots: Array) -> Mentions:
@@ -75,76 +91,59 @@ def scored_links(
         str_ops, str_ops.concatenate([str_ops.rewrite(spelt, rules) for rules, *_ in _FORMS])
     )
     form_keys, text_keys = keys(str_ops, forms.words), keys(str_ops, text.words)
-    similarity = str_ops.cast(_similarity(str_ops, form_keys, text_keys), "int8")
+    similarity = _similarity(str_ops, text_keys, form_keys)
     weights = ops.take(_weights(str_ops, form_keys), forms.index)
-    form_weight = ops.sum(weights, axis=1)
-    # The forms of each text's entities, (texts, entities, forms), but only of those it may mention.
+
+    # From here on, a row is a pair of a text and an entity that has enough of its words there.
     listed = slots[..., None] + ops.arange(len(_FORMS)) * ops.shape(spelt)[0]
-    chosen = _shortlist(str_ops, text, forms, similarity, weights, listed)
-    listed = ops.take_along_axis(listed, ops.maximum(chosen, 0)[..., None], axis=1)
-    used, listed = str_ops.unique(listed)
-    used = str_ops.cast(used, "int32")
-    forms, form_weight = (
-        Tokens(forms.words, ops.take(forms.index, used, axis=0)),
-        ops.take(form_weight, used),
-    )
-    # How well each distinct word of the texts fits each form.
-    fit = str_ops.cast(ops.max(ops.take(similarity, forms.index, axis=0), axis=1), "int32")
+    pairs = _shortlist(str_ops, text, forms, similarity, weights, listed)
+    row, slot = pairs // ops.shape(slots)[1], pairs % ops.shape(slots)[1]
+    form = ops.take(ops.reshape(listed, (-1, len(_FORMS))), pairs, axis=0)
+    lengths = ops.take(running_sum(str_ops, weights > 0)[:, -1], form)
+    form_words = ops.take(forms.index[:, : _most(ops, lengths)], form, axis=0)
+    words = Tokens(text.words, ops.take(text.index, row, axis=0))
+    # How well each word of the text fits each word of each form.
+    place = words.index[:, None, None] * ops.shape(form_keys)[0] + form_words[..., None]
+    by_word = ops.take(similarity, place)
+    fit = ops.max(by_word, axis=2)
 
-    word_weight = ops.take(_weights(str_ops, text_keys), text.index)
+    # A best span starts at a word that fits. `begin` and `end` count through all the rows.
     length = ops.shape(text.index)[1]
-    name_length = ops.sum(ops.take(str_ops.cast(form_keys != "", "int32"), forms.index), axis=1)
-    longest = ops.where(chosen < 0, 0, ops.take(name_length, listed[..., 0]) + _SPARE_WORDS)
-    ends = ops.arange(length)[:, None] + ops.arange(ops.clip(ops.max(longest), 1, length)) + 1
-    allowed = (ends <= length) & (ends - ops.arange(length)[:, None] <= longest[..., None, None])
-    ends = ops.minimum(ends, length)
-    span_weight = _span_sums(str_ops, word_weight, ends)[:, None]
+    begin = str_ops.positions(ops.reshape(ops.max(fit, axis=1) > 0, [-1]))[:, None]
+    pair = begin // length
+    longest = ops.minimum(ops.take(lengths[:, 0], pair) + _SPARE_WORDS, length - begin % length)
+    size = ops.arange(_most(ops, longest)) + 1
+    spans = str_ops.positions(ops.reshape(size <= longest, [-1]))
+    begin, end = ops.take(begin + 0 * size, spans), ops.take(begin + size, spans)
+    pair = begin // length
 
-    def word_fits(of_forms: Array, number: int) -> Array:
-        """(texts, entities, words), from a table by form and distinct word."""
-        place = listed[..., number, None] * ops.shape(text_keys)[0] + text.index[:, None, :]
-        return ops.take(of_forms, place)
+    def total(values: Array) -> Array:
+        return str_ops.cast(_span_sums(str_ops, values, begin, end), "float32")
 
+    word_weight = ops.take(_weights(str_ops, text_keys), words.index)
+    span_weight, form_weight = total(word_weight), ops.take(ops.sum(weights, axis=1), form)
     score = priority = 0.0
-    fitting = [word_fits(fit, number) for number in range(len(_FORMS))]
     for number, (_, worth, barred) in enumerate(_FORMS):
-        form = listed[..., number]
-        counted = ops.where(
-            ops.take(str_ops.matches(text.words, barred), text.index), 0, word_weight
-        )
-        mass = _span_sums(str_ops, fitting[number] * counted[:, None], ends) / _SAME
-        wanted = str_ops.cast(ops.take(form_weight, form), "float32")[..., None, None]
-        mass = ops.where(allowed, ops.minimum(mass, wanted), 0.0)
+        counted = ops.where(fits(str_ops, words, barred), 0, word_weight)
+        wanted = str_ops.cast(ops.take(form_weight[:, number], pair), "float32")
+        mass = ops.minimum(total(fit[:, number] * counted) / _SAME, wanted)
         found = worth * 2 * mass / ops.maximum(span_weight + wanted, 1.0)
         score = ops.maximum(score, found)
         # A long name goes before a short one inside it.
         priority = ops.maximum(priority, found + mass / (mass + 30))
-    first = word_fits(ops.take(similarity, forms.index[:, 0], axis=0), 0)
-    anchors = str_ops.cast(_anchors(str_ops, text, first, *fitting), "int32")
-    score = ops.where(
-        (score >= _REPEAT_SCORE) | (_span_sums(str_ops, anchors, ends) > 0), score, 0.0
-    )
-    owner, starts, percent = _choose(str_ops, score, priority, ends)
-    entity = ops.take_along_axis(chosen, ops.maximum(owner, 0), axis=1)
-    return Mentions(ops.where(owner < 0, -1, entity), starts), percent
+
+    anchored = total(_anchors(str_ops, words, by_word[:, 0, 0], fit)) > 0
+    good = score >= _REPEAT_SCORE
+    offered = str_ops.positions(good | (anchored & (score >= _FIRST_MENTION_SCORE)))
+    start = ops.take(row, pair) * length + begin % length
+    whole = (str_ops.cast(x, "int32") for x in (100 * score, _PRIORITY_UNIT * priority))
+    offers = _Offers(pair, ops.take(slot, pair), start, start + end - begin, good, *whole)
+    return _choose(str_ops, _Offers(*(ops.take(x, offered) for x in offers)), text.index)
 
 
-def _anchors(
-    str_ops: StringOps, text: Tokens, first: Array, whole: Array, head: Array, other: Array
-) -> Array:
-    """The words, (texts, entities, words), on which a poor match may rest.
-
-    Such a word is the name's first, or is written as a name and is no mere qualifier. It is not
-    part of another name: "Eisner Award" is no mention of the Eagle Award.
-    """
-    ops = str_ops.ops
-    in_name = fits(str_ops, text, _IN_A_NAME) & ~fits(str_ops, text, _SHORT_WORD)
-    texts, entities, length = (ops.shape(whole)[axis] for axis in range(3))
-    run = running_sum(str_ops, ~(in_name & previous(ops, in_name)))[:, None] - 1
-    run = run + ops.reshape(ops.arange(texts * entities) * length, (texts, entities, 1))
-    foreign = (in_name & ~fits(str_ops, text, "-"))[:, None] & (whole + other == 0)
-    foreign = ops.take(str_ops.segment_max(foreign, run, texts * entities * length), run) > 0
-    return ~foreign & ((first > _SAME // 2) | (in_name[:, None] & ((head > 0) | (other > whole))))
+def _most(ops: Any, counts: Array) -> Array:
+    """The greatest count, and 1 if there is none."""
+    return ops.max(ops.pad(ops.reshape(counts, [-1]), [[0, 1]], constant_values=1))
 
 
 def _shortlist(
@@ -155,17 +154,29 @@ def _shortlist(
     weights: Array,
     listed: Array,
 ) -> Array:
-    """The places in each text's list of the entities with enough words in it, padded with -1."""
+    """The flat places in (texts, entities) where the text has enough of the words of a form."""
     ops = str_ops.ops
-    in_text = ops.max(ops.take(ops.transpose(similarity), text.index, axis=0), axis=1)
-    row = ops.arange(ops.shape(in_text)[0])[:, None, None, None]
+    in_text = ops.max(ops.take(similarity, text.index, axis=0), axis=1)
+    row = numbers(str_ops, in_text)[:, None, None, None]
     place = row * ops.shape(in_text)[1] + ops.take(forms.index, listed, axis=0)
     weights = ops.take(weights, listed, axis=0)
-    mass = ops.sum(str_ops.cast(ops.take(in_text, place), "int32") * weights, axis=-1)
-    share = ops.max(100 // _SAME * mass // ops.maximum(ops.sum(weights, axis=-1), 1), axis=-1)
-    bar = ops.sort(ops.pad(share, [[0, 0], [0, MAX_ENTITIES]]), axis=1)[:, -MAX_ENTITIES, None]
-    places = ops.arange(ops.shape(share)[1]) + 1 + 0 * share
-    return trim(ops, compact(ops, places, share >= ops.maximum(bar, _LEAST_SHARE))) - 1
+    mass = ops.sum(ops.take(in_text, place) * weights, axis=-1)
+    enough = _LEAST_PART * mass > _SAME * ops.sum(weights, axis=-1)
+    return str_ops.positions(ops.reshape(ops.any(enough, axis=-1), [-1]))
+
+
+def _anchors(str_ops: StringOps, words: Tokens, first: Array, fit: Array) -> Array:
+    """The words on which a poor match may rest, given their fit to a name's first word and forms.
+
+    Such a word is the name's first, or is written as a name and is no mere qualifier. It is not
+    part of another name: "Eisner Award" is no mention of the Eagle Award.
+    """
+    ops, (whole, head, other) = str_ops.ops, (fit[:, n] for n in range(len(_FORMS)))
+    in_name = fits(str_ops, words, _IN_A_NAME) & ~fits(str_ops, words, _SHORT_WORD)
+    run = running_sum(str_ops, ops.reshape(~(in_name & previous(ops, in_name)), [-1]))
+    foreign = in_name & ~fits(str_ops, words, "-") & (whole + other == 0)
+    foreign = ops.reshape(group_max(str_ops, ops.reshape(foreign, [-1]), run), ops.shape(first))
+    return (foreign == 0) & ((first > _SAME // 2) | (in_name & ((head > 0) | (other > whole))))
 
 
 def _bigram_bags(str_ops: StringOps, strings: Strings) -> Array:
@@ -209,38 +220,41 @@ def _similarity(str_ops: StringOps, rows: Strings, columns: Strings) -> Array:
     return ops.where(same(both), _SAME, near)
 
 
-def _span_sums(str_ops: StringOps, values: Array, ends: Array) -> Array:
-    """The sum over each span along the last axis, which becomes (start, length)."""
-    totals = str_ops.cast(str_ops.ops.cumsum(values, axis=-1), "float32")
-    before = totals - str_ops.cast(values, "float32")
-    return str_ops.ops.take(totals, ends - 1, axis=-1) - before[..., None]
+def _span_sums(str_ops: StringOps, values: Array, start: Array, end: Array) -> Array:
+    """The sum over each span [start, end) of the flattened values."""
+    ops = str_ops.ops
+    before = ops.pad(running_sum(str_ops, ops.reshape(values, [-1])), [[1, 0]])
+    return ops.take(before, end) - ops.take(before, start)
 
 
-def _choose(str_ops: StringOps, score: Array, priority: Array, ends: Array) -> tuple[Array, ...]:
+def _choose(str_ops: StringOps, offers: _Offers, words: Array) -> tuple[Mentions, Array]:
     """Take the best span of each text, strike out those that overlap it, and repeat."""
     ops = str_ops.ops
-    texts, entities, length, lengths = (ops.shape(score)[axis] for axis in range(4))
-    position = str_ops.cast(ops.arange(length), "int32")
-    # An entity that has no mention yet goes first, and makes do with a poorer one.
-    as_first = ops.where(score >= _FIRST_MENTION_SCORE, priority + 0.2, 0.0)
-    as_repeat = ops.where(score >= _REPEAT_SCORE, priority, 0.0)
+    texts, length = ops.shape(words)[0], ops.shape(words)[1]
+    position, count = ops.arange(length), ops.shape(offers.pair)[0]
+    pair = group_ids(str_ops, offers.pair)
 
     def take_best(state: tuple[Array, ...]) -> tuple[Array, ...]:
-        owner, percent, _ = state
-        free = _span_sums(str_ops, str_ops.cast(owner >= 0, "int32"), ends) == 0
-        named = ops.any(owner[:, None, :] == ops.arange(entities)[:, None], axis=-1)
-        offers = ops.where(free[:, None], ops.where(named[..., None, None], as_repeat, as_first), 0)
-        offers = ops.reshape(offers, (texts, -1))
-        best = str_ops.cast(ops.argmax(offers, axis=1), "int32")[:, None]
-        taken = ops.max(offers, axis=1)[:, None] > 0
-        start = best // lengths % length
-        inside = taken & (position >= start) & (position <= start + best % lengths)
-        owner = ops.where(inside, best // (lengths * length), owner)
-        found = str_ops.cast(100 * ops.take_along_axis(flat_score, best, axis=1), "int32")
-        return owner, ops.where(taken & (position == start), found, percent), ops.any(taken)
+        left, named, owner, percent = state
+        text = ops.take(offers.start, left) // length
+        # An entity that has no mention yet goes first, and makes do with a poorer one.
+        bonus = (1 - ops.take(named, ops.take(pair, left))) * (_PRIORITY_UNIT // 5)
+        priority = ops.take(offers.priority, left) + bonus
+        is_best = priority == ops.take(str_ops.segment_max(priority, text, texts), text)
+        from_end = str_ops.segment_max(ops.where(is_best, count - left, 0), text, texts)[:, None]
+        best = _Offers(
+            *(ops.take(x, count - ops.maximum(from_end, 1)) for x in offers._replace(pair=pair))
+        )
+        start = ops.where(from_end > 0, best.start % length, length)
+        inside = (position >= start) & (position < start + best.end - best.start)
+        owner = ops.where(inside, best.slot, owner)
+        percent = ops.where(position == start, best.percent, percent)
+        named = ops.maximum(named, str_ops.segment_max(from_end > 0, best.pair, count))
+        spans = (ops.take(part, left) for part in (offers.start, offers.end))
+        free = _span_sums(str_ops, owner >= 0, *spans) == 0
+        free &= ops.take(offers.good, left) | (ops.take(named, ops.take(pair, left)) == 0)
+        return ops.take(left, str_ops.positions(free)), named, owner, percent
 
-    flat_score = ops.reshape(score, (texts, -1))
-    zeros = str_ops.cast(ops.zeros_like(score[:, 0, :, 0]), "int32")
-    state = (zeros - 1, zeros, ops.any(as_first > 0))
-    owner, percent, _ = str_ops.loop(lambda state: state[2], take_best, state)
-    return owner, percent > 0, percent
+    state = numbers(str_ops, pair), 0 * pair, 0 * words - 1, 0 * words
+    *_, owner, percent = str_ops.loop(lambda state: ops.shape(state[0])[0] > 0, take_best, state)
+    return Mentions(owner, percent > 0), percent
