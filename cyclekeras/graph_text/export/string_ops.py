@@ -79,8 +79,8 @@ class TFStringOps(StringOps):
         distinct, index = tf.unique(tf.reshape(strings, [-1]))
         return distinct, tf.reshape(index, tf.shape(strings))
 
-    def take(self, strings: Strings, index: Array) -> Strings:
-        return tf.gather(strings, index)
+    def take(self, values: Array, index: Array) -> Array:
+        return tf.gather(values if len(values.shape) == 1 else tf.reshape(values, [-1]), index)
 
     def concatenate(self, arrays: Sequence[Strings], axis: int = 0) -> Strings:
         return tf.concat(arrays, axis)

@@ -54,18 +54,18 @@ def read_facts(
     search_all: bool = False,
 ) -> Facts:
     """The facts of a vector of texts. One that several passages state has its best confidence."""
-    str_ops, ops = preprocessor.str_ops, preprocessor.str_ops.ops
+    str_ops, _ops = preprocessor.str_ops, preprocessor.str_ops.ops
     words = words_of(str_ops, texts)
     plain = plain_passages(str_ops, words)
     spans = find_mentions(preprocessor, tag, words, plain, listed, search_all)
     passage, subject, relation, object_, confidence = _read(preprocessor, read, words, spans)
 
     def characters(mention: Array) -> list[Array]:
-        first, last = ops.take(spans.start, mention), ops.take(spans.end, mention) - 1
-        return [ops.take(words.start, first), ops.take(words.end, last)]
+        first, last = str_ops.take(spans.start, mention), str_ops.take(spans.end, mention) - 1
+        return [str_ops.take(words.start, first), str_ops.take(words.end, last)]
 
     facts = Facts(
-        ops.take(words.text, ops.take(spans.start, subject)),
+        str_ops.take(words.text, str_ops.take(spans.start, subject)),
         str_ops.take(spans.name, subject),
         str_ops.take(relations, relation),
         str_ops.take(spans.name, object_),
@@ -75,8 +75,10 @@ def read_facts(
     )
     order = str_ops.order(passage)
     for key in -confidence, facts.text:
-        order = ops.take(order, str_ops.order(ops.take(key, order)))
-    order = ops.take(order, first_of_each(str_ops, *(str_ops.take(x, order) for x in facts[:4])))
+        order = str_ops.take(order, str_ops.order(str_ops.take(key, order)))
+    order = str_ops.take(
+        order, first_of_each(str_ops, *(str_ops.take(x, order) for x in facts[:4]))
+    )
     return Facts(*(str_ops.take(column, order) for column in facts))
 
 
@@ -90,24 +92,24 @@ def _read(preprocessor: Preprocessor, read: Reader, words: Words, spans: Spans) 
 
     def answer(rows: Array) -> list[Array]:
         tokens, position = batch_of(str_ops, words, passages, rows)
-        number = ops.take(mention, position)
+        number = str_ops.take(mention, position)
         first = (number > 0) & (number != previous(ops, number, 0))
-        slot, entities = _slots(str_ops, ops.take(entity_of, number))
+        slot, entities = _slots(str_ops, str_ops.take(entity_of, number))
         named = Names(*str_ops.unique(str_ops.take(names, entities)))
         graph = read(preprocessor.encode_mentions(tokens, Mentions(slot, first), named))
 
         stated = str_ops.positions(ops.reshape(graph["relations"] > 0, [-1]))
         row, width = stated // ops.shape(graph["relations"])[1], ops.shape(entities)[1]
-        subject, object_ = (ops.take(graph[part], stated) for part in ("subjects", "objects"))
-        is_new = position >= ops.take(passages.start[:, -1], rows)[:, None]
+        subject, object_ = (str_ops.take(graph[part], stated) for part in ("subjects", "objects"))
+        is_new = position >= str_ops.take(passages.start[:, -1], rows)[:, None]
         news = ops.any((slot[:, None] == ops.arange(width)[:, None]) & is_new[:, None], axis=-1)
-        new = ops.take(news, row * width + subject) | ops.take(news, row * width + object_)
+        new = str_ops.take(news, row * width + subject) | str_ops.take(news, row * width + object_)
         pair = (row * width + subject) * width + object_
-        closest = [ops.take(x, pair) - 1 for x in _closest(str_ops, number, first, slot, width)]
-        relation = ops.take(graph["relations"], stated) - FIRST_RELATION
-        found = [ops.take(rows, row), closest[0], relation, closest[1]]
+        closest = [str_ops.take(x, pair) - 1 for x in _closest(str_ops, number, first, slot, width)]
+        relation = str_ops.take(graph["relations"], stated) - FIRST_RELATION
+        found = [str_ops.take(rows, row), closest[0], relation, closest[1]]
         kept = str_ops.positions(new)
-        return [ops.take(x, kept) for x in (*found, ops.take(graph["confidence"], stated))]
+        return [str_ops.take(x, kept) for x in (*found, str_ops.take(graph["confidence"], stated))]
 
     counts = _mention_counts(str_ops, passages, starts)
     total = ops.sum(counts, axis=1)
@@ -119,7 +121,9 @@ def _mention_counts(str_ops: StringOps, passages: Passages, starts: Array) -> Ar
     """How many mentions start in each run of each passage."""
     ops = str_ops.ops
     before = ops.pad(running_sum(str_ops, starts), [[1, 0]])
-    return ops.take(before, passages.start + passages.length) - ops.take(before, passages.start)
+    return str_ops.take(before, passages.start + passages.length) - str_ops.take(
+        before, passages.start
+    )
 
 
 def _slots(str_ops: StringOps, entity: Array) -> tuple[Array, Array]:

@@ -66,7 +66,7 @@ def mention_numbers(str_ops: StringOps, words: Words, spans: Spans) -> Array:
     """For each word, the number of its mention from 1 on, or 0."""
     ops, position = str_ops.ops, numbers(str_ops, words.text)
     number = str_ops.count_up_to(spans.start, position)
-    return ops.where(position < ops.take(ops.pad(spans.end, [[1, 0]]), number), number, 0)
+    return ops.where(position < str_ops.take(ops.pad(spans.end, [[1, 0]]), number), number, 0)
 
 
 def link_listed(str_ops: StringOps, words: Words, passages: Passages, listed: Listed) -> Spans:
@@ -74,20 +74,23 @@ def link_listed(str_ops: StringOps, words: Words, passages: Passages, listed: Li
     ops = str_ops.ops
     distinct = first_of_each(str_ops, listed.text, listed.name)
     names = str_ops.concatenate([str_ops.strings([""]), str_ops.take(listed.name, distinct)])
-    text, owners = ops.take(words.text, passages.start[:, 0]), ops.take(listed.text, distinct)
+    text, owners = (
+        str_ops.take(words.text, passages.start[:, 0]),
+        str_ops.take(listed.text, distinct),
+    )
     before = str_ops.count_up_to(owners, text - 1)
     count = str_ops.count_up_to(owners, text) - before
 
     def answer(rows: Array) -> list[Array]:
         tokens, position = batch_of(str_ops, words, passages, rows)
-        offset, size = (ops.take(part, rows)[:, None] for part in (before, count))
+        offset, size = (str_ops.take(part, rows)[:, None] for part in (before, count))
         slot = ops.arange(ops.max(size))
         lists = str_ops.take(names, ops.where(slot < size, offset + slot + 1, 0))
         (entity, starts), score = scored_links(str_ops, tokens, *str_ops.unique(lists))
         ends = (entity >= 0) & following(ops, starts | (entity < 0), True)
         first, last = (str_ops.positions(ops.reshape(mask, [-1])) for mask in (starts, ends))
-        found = [ops.take(part, first) for part in (position, offset + entity + 1, score)]
-        return [*found, ops.take(position, last) + 1]
+        found = [str_ops.take(part, first) for part in (position, offset + entity + 1, score)]
+        return [*found, str_ops.take(position, last) + 1]
 
     cost = ops.minimum(count, _DEAR_NAMES) + count // _DEAR_NAMES
     start, entity, score, end = in_buckets(
@@ -99,13 +102,13 @@ def link_listed(str_ops: StringOps, words: Words, passages: Passages, listed: Li
     passage = str_ops.count_up_to(passages.start[:, 0], start)
     best_here = group_max(str_ops, score, group_ids(str_ops, entity, passage))
     word = without_space(
-        str_ops, str_ops.take(words.tokens.words, ops.take(words.tokens.index, start))
+        str_ops, str_ops.take(words.tokens.words, str_ops.take(words.tokens.index, start))
     )
     surname = (end == start + 1) & (
         word == str_ops.rewrite(spell_entities(str_ops, name), _SURNAME)
     )
     kept = str_ops.positions((best_here >= ops.minimum(best, _PROPER_SCORE)) | surname)
-    kept = ops.take(kept, str_ops.order(ops.take(start, kept)))
+    kept = str_ops.take(kept, str_ops.order(str_ops.take(start, kept)))
     return Spans(*(str_ops.take(part, kept) for part in (start, end, name)))
 
 
@@ -124,6 +127,6 @@ def _tags(
 
     first = passages.start[:, 0]
     tags, position = in_buckets(
-        str_ops, passages, ops.take(wanted, first), 0 * first, answer, [first[:0]] * 2
+        str_ops, passages, str_ops.take(wanted, first), 0 * first, answer, [first[:0]] * 2
     )
     return str_ops.segment_max(tags, position, ops.shape(wanted)[0])

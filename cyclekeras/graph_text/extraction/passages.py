@@ -53,29 +53,29 @@ def passages_in_context(str_ops: StringOps, words: Words, named: Array, starts: 
     sentences, cut = words.sentences & (starts | ~named), _cuts(str_ops, named & ~starts)
     bounds = _bounds(str_ops, sentences, cut)
     first, size = bounds[:-1], bounds[1:] - bounds[:-1]
-    opens = ops.take(words.text != previous(ops, words.text, -1), first)
+    opens = str_ops.take(words.text != previous(ops, words.text, -1), first)
 
     # A topic is a sentence that begins with a name. The others go on about the last one.
     name = starts & ~fits(str_ops, words.tokens, r" ?\p{N}.*")
     name |= fits(str_ops, words.tokens, rf"{ARTICLE}| ?\p{{P}}") & following(ops, name)
-    is_topic = opens | ops.take(name & sentences, first)
+    is_topic = opens | str_ops.take(name & sentences, first)
     topic, before = latest(str_ops, is_topic), ops.maximum(numbers(str_ops, first) - 1, 0)
 
     room = ops.maximum(PASSAGE_WORDS - size, _LEAST_CONTEXT)
-    for_topic = ops.minimum(ops.take(size, topic), ops.minimum(room // 2, _LEAST_CONTEXT))
+    for_topic = ops.minimum(str_ops.take(size, topic), ops.minimum(room // 2, _LEAST_CONTEXT))
     for_topic = ops.where(topic < before, for_topic, 0)
-    for_before = ops.where(opens, 0, ops.minimum(ops.take(size, before), room - for_topic))
+    for_before = ops.where(opens, 0, ops.minimum(str_ops.take(size, before), room - for_topic))
 
     def shortened(sentence: Array, most: Array) -> list[tuple[Array, Array]]:
         """The sentence's beginning, which has its subject, and its closing mark."""
-        start, end = ops.take(first, sentence), ops.take(bounds, sentence + 1)
+        start, end = str_ops.take(first, sentence), str_ops.take(bounds, sentence + 1)
         stop = start + ops.maximum(most - 1, 0)
-        stop = ops.where(most < end - start, ops.maximum(ops.take(cut, stop), start), stop)
+        stop = ops.where(most < end - start, ops.maximum(str_ops.take(cut, stop), start), stop)
         return [(start, stop - start), (end - 1, ops.minimum(most, 1))]
 
     head, close = shortened(before, for_before)
     # A later piece of a long sentence overlaps with the end of the piece before.
-    goes_on, tail = ~ops.take(sentences, first), ops.take(cut, first - for_before)
+    goes_on, tail = ~str_ops.take(sentences, first), str_ops.take(cut, first - for_before)
     head = ops.where(goes_on, tail, head[0]), ops.where(goes_on, first - 1 - tail, head[1])
     return _packed(str_ops, words, bounds, [*shortened(topic, for_topic), head, close])
 
@@ -97,12 +97,12 @@ def in_buckets(
     """
     ops = str_ops.ops
     lengths, rows = ops.sum(passages.length, axis=1), str_ops.positions(chosen)
-    rows = ops.take(rows, str_ops.order(-ops.take(lengths, rows)))
+    rows = str_ops.take(rows, str_ops.order(-str_ops.take(lengths, rows)))
 
     def step(done: Array) -> tuple[Array, Sequence[Array]]:
         some = rows[done : done + _MOST_ROWS]
-        rank, length = numbers(str_ops, some), ops.take(lengths, some)
-        most = ops.max(ops.where(rank[:, None] >= rank, ops.take(entities, some), 0), axis=1)
+        rank, length = numbers(str_ops, some), str_ops.take(lengths, some)
+        most = ops.max(ops.where(rank[:, None] >= rank, str_ops.take(entities, some), 0), axis=1)
         fit = (rank * most * most <= _MOST_PAIRS) & (
             running_sum(str_ops, length[0] - length) <= _MOST_PADDING
         )
@@ -123,7 +123,7 @@ def batch_of(
     inside = (column >= end - length) & (column < end)
     position = ops.max(ops.where(inside, start + column - end + length, -1), axis=-1)
     position = ops.where(position < 0, ops.shape(words.text)[0] - 1, position)
-    strings = str_ops.take(words.tokens.words, ops.take(words.tokens.index, position))
+    strings = str_ops.take(words.tokens.words, str_ops.take(words.tokens.index, position))
     opening = str_ops.rewrite(strings[:, :1], [("^([^ ])", r" \1")])
     return Tokens(*str_ops.unique(str_ops.concatenate([opening, strings[:, 1:]], 1))), position
 
@@ -150,9 +150,9 @@ def _packed(
     """Fill each passage with sentences. `context` has the runs for one that starts at each."""
     ops, first = str_ops.ops, bounds[:-1]
     limit = first + PASSAGE_WORDS - sum(length for _, length in context)
-    limit = ops.minimum(limit, str_ops.count_up_to(words.text, ops.take(words.text, first)))
+    limit = ops.minimum(limit, str_ops.count_up_to(words.text, str_ops.take(words.text, first)))
     after = ops.maximum(str_ops.count_up_to(bounds, limit) - 1, numbers(str_ops, first) + 1)
-    runs, chosen = [*context, (first, ops.take(bounds, after) - first)], visited(str_ops, after)
+    runs, chosen = [*context, (first, str_ops.take(bounds, after) - first)], visited(str_ops, after)
     return Passages(
         *(ops.take(ops.stack(part, axis=1), chosen, axis=0) for part in zip(*runs, strict=True))
     )

@@ -42,9 +42,9 @@ def words_of(str_ops: StringOps, texts: Strings) -> Words:
         *str_ops.unique(str_ops.where(opens, *(str_ops.take(x, index) for x in (spaced, words))))
     )
 
-    length = ops.take(str_ops.lengths(pieces), index)
+    length = str_ops.take(str_ops.lengths(pieces), index)
     end = running_sum(str_ops, length)
-    end = end - ops.take(end - length, latest(str_ops, opens))
-    start = end - ops.take(str_ops.lengths(bare), index)
-    paragraphs = ops.take(str_ops.matches(pieces, _AFTER_A_BLANK_LINE) & (bare != ""), index)
+    end = end - str_ops.take(end - length, latest(str_ops, opens))
+    start = end - str_ops.take(str_ops.lengths(bare), index)
+    paragraphs = str_ops.take(str_ops.matches(pieces, _AFTER_A_BLANK_LINE) & (bare != ""), index)
     return Words(tokens, text, start, end, sentence_starts(str_ops, tokens) | paragraphs)

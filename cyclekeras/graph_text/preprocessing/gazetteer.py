@@ -96,7 +96,7 @@ class Gazetteer:
         spans = self.search(flat, sentence_starts(str_ops, flat), tags)
         firsts = first_of_each(str_ops, spans.start // length, spans.name)
         bounds = str_ops.count_up_to(
-            ops.take(spans.start, firsts), ops.arange(rows + 1) * length - 1
+            str_ops.take(spans.start, firsts), ops.arange(rows + 1) * length - 1
         )
         width = ops.clip(ops.max(bounds[1:] - bounds[:-1]), 1, MAX_ENTITIES)
         place = bounds[:-1, None] + ops.arange(width)
@@ -117,7 +117,7 @@ class Gazetteer:
         str_ops, ops = self.str_ops, self.str_ops.ops
         position, counts = numbers(str_ops, text.index), _counts(str_ops, text)
         alias, end = self._match(text, counts, sentences)
-        known = position < ops.take(end, latest(str_ops, alias > 0))
+        known = position < str_ops.take(end, latest(str_ops, alias > 0))
         starts, inside = alias > 0, known
         written = ops.zeros_like(known)
         if tags is not None:
@@ -140,9 +140,9 @@ class Gazetteer:
         words = str_ops.where(written, str_ops.take(text.words, text.index), "")
         as_written = str_ops.rewrite(str_ops.segment_join(words, mention, count + 1), [("^ ", "")])
         names = str_ops.where(
-            ops.take(written, start),
+            str_ops.take(written, start),
             as_written[1:],
-            str_ops.take(self._names, ops.take(alias, start)),
+            str_ops.take(self._names, str_ops.take(alias, start)),
         )
         if taken is None:
             return Spans(start, end, names)
@@ -153,14 +153,14 @@ class Gazetteer:
         """At the first word of each known name, its alias and its end. Elsewhere 0."""
         str_ops, ops = self.str_ops, self.str_ops.ops
         places = str_ops.positions(counts | fits(str_ops, text, ""))
-        words = str_ops.take(keys(str_ops, text.words) + " ", ops.take(text.index, places))
+        words = str_ops.take(keys(str_ops, text.words) + " ", str_ops.take(text.index, places))
         number, count = numbers(str_ops, places), ops.shape(places)[0]
-        sentence = ops.take(running_sum(str_ops, sentences), places)
+        sentence = str_ops.take(running_sum(str_ops, sentences), places)
         then_name = fits(str_ops, text, r",| ?\(") & following(
             ops, fits(str_ops, text, CAPITALISED)
         )
-        qualified = ops.take(following(ops, then_name), places)
-        goes_on = ops.take(following(ops, fits(str_ops, text, "[+#]")), places)
+        qualified = str_ops.take(following(ops, then_name), places)
+        goes_on = str_ops.take(following(ops, fits(str_ops, text, "[+#]")), places)
 
         def lengthen(state: tuple[Array, ...]) -> tuple[Array, ...]:
             first, phrase, length, alias, end = state
@@ -169,20 +169,25 @@ class Gazetteer:
             phrase = phrase + str_ops.take(words, last)
             found = self._look_up(phrase)
             name = ops.maximum(found, 0)
-            wrong = ops.take(self._lacks_qualifier, name) & ops.take(qualified, last)
-            two_sentences = ops.take(sentence, first) != ops.take(sentence, last)
-            wrong |= ops.take(goes_on, last) | (two_sentences & ~ops.take(self._has_stop, name))
+            wrong = str_ops.take(self._lacks_qualifier, name) & str_ops.take(qualified, last)
+            two_sentences = str_ops.take(sentence, first) != str_ops.take(sentence, last)
+            wrong |= str_ops.take(goes_on, last) | (
+                two_sentences & ~str_ops.take(self._has_stop, name)
+            )
             name = str_ops.segment_max(ops.where(wrong, 0, name), first, count)
             alias, end = ops.where(name > 0, name, alias), ops.where(name > 0, number + length, end)
             alive = str_ops.positions(found != 0)
-            return ops.take(first, alive), str_ops.take(phrase, alive), length + 1, alias, end
+            return str_ops.take(first, alive), str_ops.take(phrase, alive), length + 1, alias, end
 
         blank = str_ops.where(number < 0, words, "")
         start = number, blank, str_ops.cast(0, "int32"), 0 * number, number
         *_, alias, last = str_ops.loop(lambda state: ops.shape(state[0])[0] > 0, lengthen, start)
         chosen = visited(str_ops, last + 1)
-        alias, end = ops.take(alias, chosen), ops.take(places, ops.take(last, chosen)) + 1
-        at, size = ops.take(places, chosen), ops.shape(text.index)[0]
+        alias, end = (
+            str_ops.take(alias, chosen),
+            str_ops.take(places, str_ops.take(last, chosen)) + 1,
+        )
+        at, size = str_ops.take(places, chosen), ops.shape(text.index)[0]
         end = ops.where(alias > 0, end, 0)
         return str_ops.segment_max(alias, at, size), str_ops.segment_max(end, at, size)
 
@@ -205,7 +210,7 @@ def _whole_names(
     article = previous(ops, first & fits(str_ops, text, ARTICLE))
     runs_on = article | (~tagged & ~known & previous(ops, capitalised & ~known))
     runs_on &= capitalised & ~sentences
-    runs_on &= ops.take(tagged, latest(str_ops, ~runs_on))
+    runs_on &= str_ops.take(tagged, latest(str_ops, ~runs_on))
     first, tagged = first & ~runs_on, tagged | runs_on
     # Nor does it begin with a common noun, or end in a comma or a short word such as "in".
     loose = fits(str_ops, text, _LOOSE_END)

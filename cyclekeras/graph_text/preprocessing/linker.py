@@ -92,40 +92,40 @@ def scored_links(
     )
     form_keys, text_keys = keys(str_ops, forms.words), keys(str_ops, text.words)
     similarity = _similarity(str_ops, text_keys, form_keys)
-    weights = ops.take(_weights(str_ops, form_keys), forms.index)
+    weights = str_ops.take(_weights(str_ops, form_keys), forms.index)
 
     # From here on, a row is a pair of a text and an entity that has enough of its words there.
     listed = slots[..., None] + ops.arange(len(_FORMS)) * ops.shape(spelt)[0]
     pairs = _shortlist(str_ops, text, forms, similarity, weights, listed)
     row, slot = pairs // ops.shape(slots)[1], pairs % ops.shape(slots)[1]
     form = ops.take(ops.reshape(listed, (-1, len(_FORMS))), pairs, axis=0)
-    lengths = ops.take(running_sum(str_ops, weights > 0)[:, -1], form)
+    lengths = str_ops.take(running_sum(str_ops, weights > 0)[:, -1], form)
     form_words = ops.take(forms.index[:, : _most(ops, lengths)], form, axis=0)
     words = Tokens(text.words, ops.take(text.index, row, axis=0))
     # How well each word of the text fits each word of each form.
     place = words.index[:, None, None] * ops.shape(form_keys)[0] + form_words[..., None]
-    by_word = ops.take(similarity, place)
+    by_word = str_ops.take(similarity, place)
     fit = ops.max(by_word, axis=2)
 
     # A best span starts at a word that fits. `begin` and `end` count through all the rows.
     length = ops.shape(text.index)[1]
     begin = str_ops.positions(ops.reshape(ops.max(fit, axis=1) > 0, [-1]))[:, None]
     pair = begin // length
-    longest = ops.minimum(ops.take(lengths[:, 0], pair) + _SPARE_WORDS, length - begin % length)
+    longest = ops.minimum(str_ops.take(lengths[:, 0], pair) + _SPARE_WORDS, length - begin % length)
     size = ops.arange(_most(ops, longest)) + 1
     spans = str_ops.positions(ops.reshape(size <= longest, [-1]))
-    begin, end = ops.take(begin + 0 * size, spans), ops.take(begin + size, spans)
+    begin, end = str_ops.take(begin + 0 * size, spans), str_ops.take(begin + size, spans)
     pair = begin // length
 
     def total(values: Array) -> Array:
         return str_ops.cast(_span_sums(str_ops, values, begin, end), "float32")
 
-    word_weight = ops.take(_weights(str_ops, text_keys), words.index)
-    span_weight, form_weight = total(word_weight), ops.take(ops.sum(weights, axis=1), form)
+    word_weight = str_ops.take(_weights(str_ops, text_keys), words.index)
+    span_weight, form_weight = total(word_weight), str_ops.take(ops.sum(weights, axis=1), form)
     score = priority = 0.0
     for number, (_, worth, barred) in enumerate(_FORMS):
         counted = ops.where(fits(str_ops, words, barred), 0, word_weight)
-        wanted = str_ops.cast(ops.take(form_weight[:, number], pair), "float32")
+        wanted = str_ops.cast(str_ops.take(form_weight[:, number], pair), "float32")
         mass = ops.minimum(total(fit[:, number] * counted) / _SAME, wanted)
         found = worth * 2 * mass / ops.maximum(span_weight + wanted, 1.0)
         score = ops.maximum(score, found)
@@ -135,10 +135,10 @@ def scored_links(
     anchored = total(_anchors(str_ops, words, by_word[:, 0, 0], fit)) > 0
     good = score >= _REPEAT_SCORE
     offered = str_ops.positions(good | (anchored & (score >= _FIRST_MENTION_SCORE)))
-    start = ops.take(row, pair) * length + begin % length
+    start = str_ops.take(row, pair) * length + begin % length
     whole = (str_ops.cast(x, "int32") for x in (100 * score, _PRIORITY_UNIT * priority))
-    offers = _Offers(pair, ops.take(slot, pair), start, start + end - begin, good, *whole)
-    return _choose(str_ops, _Offers(*(ops.take(x, offered) for x in offers)), text.index)
+    offers = _Offers(pair, str_ops.take(slot, pair), start, start + end - begin, good, *whole)
+    return _choose(str_ops, _Offers(*(str_ops.take(x, offered) for x in offers)), text.index)
 
 
 def _most(ops: Any, counts: Array) -> Array:
@@ -160,7 +160,7 @@ def _shortlist(
     row = numbers(str_ops, in_text)[:, None, None, None]
     place = row * ops.shape(in_text)[1] + ops.take(forms.index, listed, axis=0)
     weights = ops.take(weights, listed, axis=0)
-    mass = ops.sum(ops.take(in_text, place) * weights, axis=-1)
+    mass = ops.sum(str_ops.take(in_text, place) * weights, axis=-1)
     enough = _LEAST_PART * mass > _SAME * ops.sum(weights, axis=-1)
     return str_ops.positions(ops.reshape(ops.any(enough, axis=-1), [-1]))
 
@@ -224,7 +224,7 @@ def _span_sums(str_ops: StringOps, values: Array, start: Array, end: Array) -> A
     """The sum over each span [start, end) of the flattened values."""
     ops = str_ops.ops
     before = ops.pad(running_sum(str_ops, ops.reshape(values, [-1])), [[1, 0]])
-    return ops.take(before, end) - ops.take(before, start)
+    return str_ops.take(before, end) - str_ops.take(before, start)
 
 
 def _choose(str_ops: StringOps, offers: _Offers, words: Array) -> tuple[Mentions, Array]:
@@ -236,24 +236,26 @@ def _choose(str_ops: StringOps, offers: _Offers, words: Array) -> tuple[Mentions
 
     def take_best(state: tuple[Array, ...]) -> tuple[Array, ...]:
         left, named, owner, percent = state
-        text = ops.take(offers.start, left) // length
+        text = str_ops.take(offers.start, left) // length
         # An entity that has no mention yet goes first, and makes do with a poorer one.
-        bonus = (1 - ops.take(named, ops.take(pair, left))) * (_PRIORITY_UNIT // 5)
-        priority = ops.take(offers.priority, left) + bonus
-        is_best = priority == ops.take(str_ops.segment_max(priority, text, texts), text)
+        bonus = (1 - str_ops.take(named, str_ops.take(pair, left))) * (_PRIORITY_UNIT // 5)
+        priority = str_ops.take(offers.priority, left) + bonus
+        is_best = priority == str_ops.take(str_ops.segment_max(priority, text, texts), text)
         from_end = str_ops.segment_max(ops.where(is_best, count - left, 0), text, texts)[:, None]
         best = _Offers(
-            *(ops.take(x, count - ops.maximum(from_end, 1)) for x in offers._replace(pair=pair))
+            *(str_ops.take(x, count - ops.maximum(from_end, 1)) for x in offers._replace(pair=pair))
         )
         start = ops.where(from_end > 0, best.start % length, length)
         inside = (position >= start) & (position < start + best.end - best.start)
         owner = ops.where(inside, best.slot, owner)
         percent = ops.where(position == start, best.percent, percent)
         named = ops.maximum(named, str_ops.segment_max(from_end > 0, best.pair, count))
-        spans = (ops.take(part, left) for part in (offers.start, offers.end))
+        spans = (str_ops.take(part, left) for part in (offers.start, offers.end))
         free = _span_sums(str_ops, owner >= 0, *spans) == 0
-        free &= ops.take(offers.good, left) | (ops.take(named, ops.take(pair, left)) == 0)
-        return ops.take(left, str_ops.positions(free)), named, owner, percent
+        free &= str_ops.take(offers.good, left) | (
+            str_ops.take(named, str_ops.take(pair, left)) == 0
+        )
+        return str_ops.take(left, str_ops.positions(free)), named, owner, percent
 
     state = numbers(str_ops, pair), 0 * pair, 0 * words - 1, 0 * words
     *_, owner, percent = str_ops.loop(lambda state: ops.shape(state[0])[0] > 0, take_best, state)

@@ -26,5 +26,5 @@ def sentence_starts(str_ops: StringOps, text: Tokens) -> Array:
     unspaced_stop, closes, end = word_is(_UNSPACED_STOP), word_is(_CLOSES), word_is("")
     # Closing quotes and brackets stay with the sentence that they follow.
     last = previous(ops, latest(str_ops, stop | unspaced_stop | ~closes), 0)
-    starts = ops.take(stop, last) & word_is(_MAY_OPEN)
-    return starts | (ops.take(unspaced_stop, last) & ~closes & ~end) | previous(ops, end, True)
+    starts = str_ops.take(stop, last) & word_is(_MAY_OPEN)
+    return starts | (str_ops.take(unspaced_stop, last) & ~closes & ~end) | previous(ops, end, True)

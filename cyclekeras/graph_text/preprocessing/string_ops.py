@@ -102,9 +102,9 @@ class StringOps:
         index = np.fromiter(map(places.__getitem__, flat), "int32", len(flat))
         return self.strings(list(places)), index.reshape(strings.shape)
 
-    def take(self, strings: Strings, index: Array) -> Strings:
-        """Index a vector of strings."""
-        return strings[index]
+    def take(self, values: Array, index: Array) -> Array:
+        """Index the flattened strings or numbers, from 0 on. In a graph, `ops.take` is ten ops."""
+        return np.take(values, index)
 
     def concatenate(self, arrays: Sequence[Strings], axis: int = 0) -> Strings:
         return np.concatenate(arrays, axis)

@@ -85,7 +85,7 @@ def without_space(str_ops: StringOps, words: Strings) -> Strings:
 
 def fits(str_ops: StringOps, text: Tokens, pattern: str) -> Array:
     """Whether the pattern matches each word of the texts."""
-    return str_ops.ops.take(str_ops.matches(text.words, pattern), text.index)
+    return str_ops.take(str_ops.matches(text.words, pattern), text.index)
 
 
 def keys(str_ops: StringOps, words: Strings) -> Strings:

@@ -17,24 +17,28 @@ def running_sum(str_ops: StringOps, values: Array) -> Array:
 
 def previous(ops: Any, values: Array, first: Any = False) -> Array:
     """The value before each, along the last axis."""
-    return ops.concatenate([ops.full_like(values[..., :1], first), values[..., :-1]], axis=-1)
+    return _padded(ops, values, [1, 0], first)[..., :-1]
 
 
 def following(ops: Any, values: Array, last: Any = False) -> Array:
     """The value after each, along the last axis."""
-    return ops.concatenate([values[..., 1:], ops.full_like(values[..., :1], last)], axis=-1)
+    return _padded(ops, values, [0, 1], last)[..., 1:]
+
+
+def _padded(ops: Any, values: Array, widths: list[int], filler: Any) -> Array:
+    return ops.pad(values, [*[[0, 0]] * (len(values.shape) - 1), widths], constant_values=filler)
 
 
 def latest(str_ops: StringOps, mask: Array) -> Array:
     """For each position, the last one up to it where the mask is true, or else 0."""
     ops = str_ops.ops
-    return ops.take(ops.pad(str_ops.positions(mask), [[1, 0]]), running_sum(str_ops, mask))
+    return str_ops.take(ops.pad(str_ops.positions(mask), [[1, 0]]), running_sum(str_ops, mask))
 
 
 def group_max(str_ops: StringOps, values: Array, groups: Array) -> Array:
     """For each value, the greatest of its group. There are no more groups than values."""
     count = str_ops.ops.shape(groups)[0] + 1
-    return str_ops.ops.take(str_ops.segment_max(values, groups, count), groups)
+    return str_ops.take(str_ops.segment_max(values, groups, count), groups)
 
 
 def group_ids(str_ops: StringOps, first: Array, *others: Array) -> Array:
@@ -64,7 +68,9 @@ def visited(str_ops: StringOps, successors: Array) -> Array:
 
     def double(state: tuple[Array, Array]) -> tuple[Array, Array]:
         seen, jumps = state
-        return ops.maximum(seen, str_ops.segment_max(seen, jumps, end + 1)), ops.take(jumps, jumps)
+        return ops.maximum(seen, str_ops.segment_max(seen, jumps, end + 1)), str_ops.take(
+            jumps, jumps
+        )
 
     start = str_ops.cast(numbers(str_ops, jumps) == 0, "int32"), jumps
     seen, _ = str_ops.loop(lambda state: state[1][0] < end, double, start)

@@ -144,7 +144,9 @@ class T5Decoder:
         written = Cache([], [])
         for block, keys, values in zip(self._blocks, *cache, strict=True):
             queries, new_keys, new_values = block.project(vectors)
-            new_keys, new_values = (ops.reshape(x, (-1, block.depth)) for x in (new_keys, new_values))
+            new_keys, new_values = (
+                ops.reshape(x, (-1, block.depth)) for x in (new_keys, new_values)
+            )
             written.keys.append(keys := ops.scatter_update(keys, places, new_keys))
             written.values.append(values := ops.scatter_update(values, places, new_values))
             vectors = block.attend(vectors, queries, keys, values, bias)
