@@ -8,8 +8,12 @@ from cyclekeras.conditionals.gaussian import Gaussian
 from cyclekeras.cygen.flow.layer import SylvesterFlow
 from cyclekeras.cygen.mixture import LatentMixture
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
+from cyclekeras.graph_text.pretrained.encoder import PretrainedEncoder
 from cyclekeras.graph_text.reading.entity_tagger import EntityTagger
+from cyclekeras.graph_text.reading.fact_memory import FactMemory
+from cyclekeras.graph_text.reading.lstm_encoder import LSTMEncoder
 from cyclekeras.graph_text.reading.relation_classifier import RelationClassifier
+from cyclekeras.graph_text.reading.relation_matcher import RelationMatcher
 from cyclekeras.graph_text.reading.text_encoder import BiLSTM, TextEncoder
 from cyclekeras.graph_text.t5.transformer import T5
 from cyclekeras.graph_text.t5.writer import T5Writer
@@ -26,11 +30,15 @@ __all__ = [
     "ColumnScaling",
     "Conditional",
     "EntityTagger",
+    "FactMemory",
     "Gaussian",
     "GraphAttention",
     "GraphEncoder",
+    "LSTMEncoder",
     "LatentMixture",
+    "PretrainedEncoder",
     "RelationClassifier",
+    "RelationMatcher",
     "SylvesterFlow",
     "T5Writer",
     "TFGNNEncoder",

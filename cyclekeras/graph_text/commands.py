@@ -41,6 +41,7 @@ from cyclekeras.training.runs.budget import Budget
 from cyclekeras.training.runs.run import Run
 from cyclekeras.training.runs.settings import Settings, fingerprint
 
+_PARTS = ("graph_encoder", "reader")
 _SCORED_GRAPHS = 500
 _VARIED_BY_T5 = 100
 _EXAMPLES = 6
@@ -52,10 +53,12 @@ _DEMO_STEPS = 800
 
 def train(name: str, flags: Flags) -> dict[str, Any]:
     """Train on WebNLG or on the user's files, and score the result."""
-    if flags.baseline and any(flags[f].present for f in ("generator", "graph_encoder", "set")):
-        raise InputError("--baseline takes no --generator, --graph_encoder or --set")
+    if flags.baseline and any(flags[f].present for f in ("generator", "set", *_PARTS)):
+        raise InputError("--baseline takes no --generator, --graph_encoder, --reader or --set")
     kind = T5Preset if flags.generator == "t5" else GraphTextPreset
-    preset = with_settings(kind(graph_encoder=flags.graph_encoder or kind.graph_encoder), flags)
+    preset = with_settings(
+        kind(**{name: getattr(flags, name) for name in _PARTS if flags[name].present}), flags
+    )
     corpus = read_corpus(flags)
     steps = _DEFAULT_EPOCHS[flags.generator] * corpus.epoch_steps(preset.batch_size)
     budget = budget_from(flags, steps=min(max(steps, _DEFAULT_STEPS[0]), _DEFAULT_STEPS[1]))
@@ -121,7 +124,7 @@ def demo(run: Run) -> dict[str, Any]:
     """Train on a generated corpus, and show both directions on entries that training never saw."""
     entries = toy_corpus(2000)
     texts, graphs = unpair(entries, halves=True)
-    preset = GraphTextPreset(width=48, latent=4, learning_rate=6e-3)
+    preset = GraphTextPreset(width=48, latent=4, learning_rate=6e-3, reader="lstm")
     model = fit(
         run,
         Corpus(texts, graphs, [], {"data": "generated", "demo": True}),

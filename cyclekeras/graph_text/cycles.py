@@ -1,18 +1,19 @@
 """The two cycles between texts and graphs, on batches of integer features."""
 
-import functools
 from typing import Any
 
 import numpy as np
 from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed
-from cyclekeras.conditionals.cycle import x_cycle, y_cycle
+from cyclekeras.conditionals.cycle import x_cycle
 from cyclekeras.graph_text import token_ops
 from cyclekeras.graph_text.preprocessing.encoded_corpus import LENGTH_STEP
 from cyclekeras.graph_text.preprocessing.features import Features
-from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.string_ops import trim
+from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_SHAPE
+from cyclekeras.graph_text.reading.plain_cycle import PlainCycle
+from cyclekeras.graph_text.reading.self_training import SelfTraining
 from cyclekeras.training.schedule import value_at
 
 
@@ -21,21 +22,24 @@ class Cycles:
 
     def __init__(self, model: Any) -> None:
         self.model = model
+        self.reading = (PlainCycle if model.memory is None else SelfTraining)(model)
 
     def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
         seeds = split_seed(seed, 4)
         if self.model.supervision == "only":
             return self._paired(data, seeds[0], training)
         text, graph, *pairs = data
+        if training:
+            self.reading.remember(graph)
+        read = self._read(text, training)
         groups = [
-            (self._x_cycle(text, seeds[1], training), 1.0),
-            (self._y_cycle(graph, seeds[2], training), 1.0),
+            (self._reconstruct_text(text, read, seeds[1], training), 1.0),
+            (self._y_cycle(graph, text | read, seeds[2], training), 1.0),
             (self._tagging(text, seeds[3], training), 1.0),
         ]
         for pair in pairs:
             # A pair counts as much as a row of the cycles.
-            rows = [ops.cast(ops.shape(x["tokens"])[0], "float32") for x in (pair, text)]
-            groups.append((self._paired(pair, seeds[0], training), rows[0] / rows[1]))
+            groups.append((self._paired(pair, seeds[0], training), _rows(pair) / _rows(text)))
         return {
             name: sum(weight * ops.mean(terms[name]) for terms, weight in groups if name in terms)
             for name in self.model.term_names
@@ -52,16 +56,11 @@ class Cycles:
         """XLA needs shapes that do not depend on values. Elsewhere, padding is wasted work."""
         return tokens if self.model.jit_compile else trim(ops, tokens, LENGTH_STEP)
 
-    def _x_cycle(self, text: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
-        """Text to graph to text. The graph is discrete, so only the writers learn."""
-        entities = ops.shape(text["entity_words"])[1]
-        mentions = pointer(text["tokens"])[..., None] == ops.arange(entities)
-        # A second mention is for a second fact. Left out, the writers would learn to invent it.
-        twice = ops.sum(ops.cast(mentions, "int32"), axis=1) > 1
-        graph = self.model.classifier(text, training=False).mode(entities, twice=twice)
+    def _read(self, text: Features, training: bool) -> Features:
+        """The middle of the x-cycle. The graph is discrete, so the reader gets no gradient."""
+        graph = self.reading.label(text, training)
         spelling = self.model.preprocessor.relation_words().astype(np.int32)
-        graph["relation_words"] = ops.take(spelling, graph["relations"], 0)
-        return self._reconstruct_text(text, graph, seed, training)
+        return graph | {"relation_words": ops.take(spelling, graph["relations"], 0)}
 
     def _reconstruct_text(
         self, text: Features, graph: Features, seed: Seed, training: bool
@@ -99,41 +98,50 @@ class Cycles:
         """What the decoder wrote, as the readers' tokens."""
         return tokens
 
-    def _y_cycle(self, graph: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
+    def _y_cycle(
+        self, graph: Features, real: Features, seed: Seed, training: bool
+    ) -> dict[str, Tensor]:
         """Graph to text to graph. The text is discrete, so only the readers learn."""
-        name_seed, cycle_seed = split_seed(seed)
-        share = value_at(self.model.rule_based_share, self.model.progress) if training else 0.0
-        text: Features = {"entity_words": self._hide(graph["entity_words"], training, name_seed)}
-
-        def realise(texts: Any, seed: Seed) -> Features:
-            tokens = self._as_words(texts.mode())
-            by_rule = token_ops.rule_based(graph, ops.shape(tokens)[1])
-            tokens = ops.where(token_ops.chance(share, tokens[:, :1], seed), by_rule, tokens)
-            text["tokens"] = self._tight(token_ops.spell_out_relations(tokens, graph))
-            return text
-
-        classify = functools.partial(self.model.classifier, training=training)
-        terms = y_cycle(graph, self.model.fork(graph), realise, classify, cycle_seed)
+        seeds = split_seed(seed, 5)
+        tokens = self._as_words(self.model.fork(graph).draw(seeds[0]).mode())
+        if training:
+            share = value_at(self.model.rule_based_share, self.model.progress)
+            both = token_ops.padded_alike([self.reading.plain_text(graph, seeds[1]), tokens])
+            tokens = ops.where(token_ops.chance(share, tokens[:, :1], seeds[2]), *both)
+        written = graph | {"tokens": tokens}
+        terms = {"y_cycle": self.reading.loss(written, real, seeds[3], training) / _rows(real)}
         if self.model.tagger is not None:
-            words, tags = token_ops.spell_out_entities(text)
-            words = self._tight(words)
-            tagged = self.model.tagger(words, training=training)
-            terms["tagger"] = -tagged.log_prob(tags[:, : ops.shape(words)[1]])
+            terms["tagger"] = self._tagging_generated(written, seeds[4], training)
         return terms
 
+    def _tagging_generated(self, written: Features, seed: Seed, training: bool) -> Tensor:
+        tokens = self._tight(token_ops.spell_out_relations(written["tokens"], written))
+        words, tags = token_ops.spell_out_entities(written | {"tokens": tokens})
+        words = self._tight(words)
+        text: Features = {"words": words, "tags": tags[:, : ops.shape(words)[1]]}
+        if isinstance(self.reading, SelfTraining):
+            text["reader_words"] = self.reading.subwords(words, seed)
+            text["words"] = ops.where(words < self.model.vocabulary.size, words, FIRST_SHAPE)
+        return self._tagging(text, split_seed(seed)[0], training)["tagger"]
+
     def _tagging(self, text: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
-        """Real texts word names in more ways than generated ones, which copy them."""
+        """The tagger's loss, with some names hidden as new ones will be."""
         if self.model.tagger is None:
             return {}
         rate, shapes = self.model.name_dropout * training, self.model.preprocessor.word_shapes
         words = token_ops.forget_words(text["words"], text["tags"], shapes, rate, seed)
-        return {"tagger": -self.model.tagger(words, training=training).log_prob(text["tags"])}
+        return {
+            "tagger": -self.model.tags(text | {"words": words}, training).log_prob(text["tags"])
+        }
 
     def _paired(self, pair: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
         """Both directions, supervised."""
-        text_seed, name_seed, tag_seed = split_seed(seed, 3)
+        text_seed, graph_seed, tag_seed = split_seed(seed, 3)
         terms = self._reconstruct_text(pair, pair, text_seed, training)
         terms["paired_text"] = terms.pop("x_cycle")
-        text = pair | {"entity_words": self._hide(pair["entity_words"], training, name_seed)}
-        terms["paired_graph"] = -self.model.classifier(text, training=training).log_prob(pair)
+        terms["paired_graph"] = self.reading.loss(None, pair, graph_seed, training) / _rows(pair)
         return terms | self._tagging(pair, tag_seed, training)
+
+
+def _rows(batch: Features) -> Tensor:
+    return ops.cast(ops.shape(batch["entity_words"])[0], "float32")

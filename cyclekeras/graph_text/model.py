@@ -26,15 +26,19 @@ from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.vocabulary import Vocabulary
+from cyclekeras.graph_text.pretrained.encoder import PretrainedEncoder
+from cyclekeras.graph_text.reading.entity_tagger import TagDistribution
 from cyclekeras.graph_text.translator import RoundTrip, Translator
 from cyclekeras.serving.endpoint import Endpoint
 from cyclekeras.training.model import Model
 from cyclekeras.training.schedule import Schedule, value_at
 
 _XLA_SHAPES = 4
+_TAGGER_DEPTH = 1
 BEAMS = 5
 _RUNNER_UP_NATS = 3.0
-_RULE_BASED_SHARE = Schedule([(0.02, 1), (0.1, 0.1)])
+_RULE_BASED_SHARE = Schedule([(0.15, 1), (0.3, 0.5)])
+_DENIALS = ("not", "not", "never", "no", "neither", "nor", "without", "isn't", "wasn't", "didn't")
 
 
 @register
@@ -52,17 +56,19 @@ class GraphText(Model):
     Args:
         graph_encoder: A `GraphEncoder`, or a layer with the same outputs.
         decoder: A `TextDecoder`: p(text | graph, z).
-        classifier: A `RelationClassifier`: p(graph | text).
+        classifier: A `RelationMatcher`, or the paper's `RelationClassifier`: p(graph | text).
         text_encoder: A `TextEncoder`, whose summary the posterior reads.
         posterior: q(z | text). None, with no `text_encoder` and `prior`, gives the plain cycle.
         prior: p(z | graph), from the graph's root.
-        rule_based_share: The share of graphs whose y-cycle goes through "subject relation object"
-            in place of generated text. It starts the cycle, and ties relations to their words.
+        rule_based_share: The share of graphs whose y-cycle goes through a template in place of
+            generated text. It starts the cycle, and ties relations to their words.
         name_dropout: How often training hides a name, to prepare for new ones.
         tagger: An `EntityTagger`, which learns from the y-cycle's texts to find new names.
         supervision: Whether batches hold no pairs, some beside the two collections, or only pairs.
         least_probability: `extract` gives no triple that is less likely. Below 0.5, it gives each
             entity its likeliest one.
+        memory: A `FactMemory`, which a `RelationMatcher` needs in training.
+        denials: Words that deny a fact, in the language of the texts.
 
     Example:
         >>> texts, graphs = ck.data.unpair(ck.data.toy_corpus(20))
@@ -91,11 +97,15 @@ class GraphText(Model):
         tagger: keras.Layer | None = None,
         supervision: Literal["none", "some", "only"] = "none",
         least_probability: float = 0.5,
+        memory: keras.Layer | None = None,
+        denials: Sequence[str] = _DENIALS,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if len({text_encoder is None, posterior is None, prior is None}) > 1:
             raise ValueError("Give all of `text_encoder`, `posterior` and `prior`, or none.")
+        if (memory is not None) != getattr(classifier, "reads_names", False):
+            raise ValueError("Give a `memory` with a RelationMatcher, and none otherwise.")
         self.vocabulary = (
             Vocabulary(**vocabulary) if isinstance(vocabulary, Mapping) else vocabulary
         )
@@ -111,6 +121,8 @@ class GraphText(Model):
         self.tagger = tagger
         self.supervision = supervision
         self.least_probability = least_probability
+        self.memory = memory
+        self.denials = list(denials)
         self.build(None)
 
     def get_config(self) -> dict[str, Any]:
@@ -154,7 +166,9 @@ class GraphText(Model):
     @property
     def parts(self) -> Mapping[str, Any]:
         writers = [self.graph_encoder, self.decoder, self.text_encoder, self.posterior, self.prior]
-        return {"graph_to_text": writers, "text_to_graph": self.classifier, "tagger": self.tagger}
+        parts = {"graph_to_text": writers, "text_to_graph": self.classifier, "tagger": self.tagger}
+        encoder = getattr(self.classifier, "encoder", None)
+        return parts | ({"pretrained": encoder} if isinstance(encoder, PretrainedEncoder) else {})
 
     def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
         return {"kl": value_at(self.kl_weight, progress)}
@@ -200,8 +214,16 @@ class GraphText(Model):
 
     def tag(self, text: Features) -> Tensor:
         """The tagger's answers (texts, length) for `Preprocessor.tagger_inputs`."""
+        return self.tags(text).mode()
+
+    def tags(self, text: Features, training: bool = False) -> TagDistribution:
+        """The tagger's distribution. It builds on the frozen layers of a pretrained encoder."""
         assert self.tagger is not None
-        return self.tagger(text["words"]).mode()
+        context = None
+        if getattr(self.tagger, "context", 0):
+            encoder, vectors = self.classifier.encoder, self.classifier.pooled(text["reader_words"])
+            context = ops.stop_gradient(encoder(vectors, text["words"] != 0, depth=_TAGGER_DEPTH))
+        return self.tagger(text["words"], context, training=training)
 
     def write_variation(self, graph: Features, variation: Tensor, seed: Tensor) -> Tensor:
         return self.write(graph, self.noise(variation, seed))

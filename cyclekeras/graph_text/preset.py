@@ -3,11 +3,10 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
-import numpy as np
 
 from cyclekeras.backend.config import default
 from cyclekeras.conditionals.gaussian import Gaussian
@@ -18,14 +17,23 @@ from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.networks.base import HEADS
 from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
+from cyclekeras.graph_text.preprocessing.reader_tokenizer import PREFIXES
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
+from cyclekeras.graph_text.pretrained.checkpoints import load_encoder
+from cyclekeras.graph_text.pretrained.encoder import PretrainedEncoder
 from cyclekeras.graph_text.reading.entity_tagger import EntityTagger
-from cyclekeras.graph_text.reading.relation_classifier import RelationClassifier
+from cyclekeras.graph_text.reading.fact_memory import FactMemory
+from cyclekeras.graph_text.reading.lstm_encoder import LSTMEncoder
+from cyclekeras.graph_text.reading.relation_matcher import RelationMatcher
 from cyclekeras.graph_text.reading.text_encoder import TextEncoder
 from cyclekeras.graph_text.tfgnn.encoder import TFGNNEncoder
 from cyclekeras.graph_text.writing.graph_encoder import GraphEncoder
 from cyclekeras.graph_text.writing.text_decoder import TextDecoder
 from cyclekeras.training.schedule import Schedule
+
+_HASHES_PER_WORD, _MOST_HASHES = 16, 2**14
+_PAIRS_PER_ENTITY, _MOST_PAIRS = 100, 2**19
+_MASKS = ("[MASK]", "<mask>")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +48,11 @@ class GraphTextPreset:
         tagger: Whether to learn to find new names in texts that list none.
         graph_encoder: `dense`, or `tfgnn` for a `TFGNNEncoder`.
         least_probability: The least that an extracted triple must have. See `GraphText`.
+        reader: A pretrained encoder, as `load_encoder` takes it, or `lstm`, which needs no download.
+        reader_layers: How many of that encoder's layers are used, at most.
+        frozen_layers: How many of those are not trained.
+        reader_rate: Adam's peak rate for the others.
+        denials: Words that deny a fact, in the language of the texts.
 
     Example:
         >>> texts, graphs = ck.data.unpair(ck.data.toy_corpus(20))
@@ -59,10 +72,19 @@ class GraphTextPreset:
     tagger: bool = True
     graph_encoder: str = "dense"
     least_probability: float = default(GraphText, "least_probability")
+    reader: str = "sentence-transformers/all-MiniLM-L6-v2"
+    reader_layers: int = 4
+    frozen_layers: int = 1
+    reader_rate: float = 2e-4
+    denials: tuple[str, ...] = default(GraphText, "denials")
 
     def __post_init__(self) -> None:
         sizes = self.width, self.heads, self.expansion, self.batch_size, self.learning_rate
-        if min(sizes) <= 0 or min(self.latent, self.kl_weight, self.name_dropout) < 0:
+        sizes += self.reader_layers, self.reader_rate
+        if (
+            min(sizes) <= 0
+            or min(self.latent, self.kl_weight, self.name_dropout, self.frozen_layers) < 0
+        ):
             raise InputError(f"sizes and rates must be positive: {self}")
         if self.width % (2 * self.heads):
             raise InputError(f"the width must be a multiple of twice the {self.heads} heads")
@@ -109,13 +131,18 @@ class GraphTextPreset:
         keras.utils.set_random_seed(seed)
         words, width, latent = vocabulary.size, self.width, self.latent
         relations = FIRST_RELATION + len(vocabulary.relations)
-        counts = np.array(vocabulary.relation_counts) + np.mean(vocabulary.relation_counts)
         policy: dict[str, Any] = {"dtype": self.dtype}
         rate = Schedule([(0, 0.1), (0.02, 1), (0.3, 1), (1, 0.02)])
         sparse = updates or self.graph_encoder == "tfgnn"
         encoder: Any = functools.partial(TFGNNEncoder, updates=updates) if sparse else GraphEncoder
+        matcher, tokenizer = self._reader(words)
+        rates = dict.fromkeys(["graph_to_text", "text_to_graph", "tagger"], rate)
+        if pretrained := self.reader != "lstm":
+            rates["pretrained"] = rate.times(self.reader_rate / self.learning_rate)
+        tagger_sizes = words, 2 * math.ceil(width / 4), pretrained * matcher.encoder.width
+        remembered = min(_PAIRS_PER_ENTITY * len(vocabulary.entities), _MOST_PAIRS)
         model = GraphText(
-            vocabulary,
+            dataclasses.replace(vocabulary, reader_tokenizer=tokenizer),
             graph_encoder=encoder(words, relations, width, 2, self.heads, self.expansion, **policy),
             decoder=TextDecoder(
                 FIRST_WORD + vocabulary.spoken,
@@ -125,18 +152,18 @@ class GraphTextPreset:
                 max(4, math.ceil(2 * vocabulary.tokens_per_node)),
                 **policy,
             ),
-            classifier=RelationClassifier(
-                TextEncoder(words, width, 2, **policy), np.sqrt(counts.max() / counts), **policy
-            ),
+            classifier=matcher,
+            memory=FactMemory(remembered + 2, len(vocabulary.relations)),
+            denials=self.denials,
             text_encoder=TextEncoder(words, width, 1, **policy) if latent else None,
             posterior=Gaussian(units=latent, **policy) if latent else None,
             prior=Gaussian(units=latent, **policy) if latent else None,
             kl_weight=Schedule([(0, 0), (0.3, self.kl_weight)]),
             name_dropout=self.name_dropout,
-            tagger=EntityTagger(words, 2 * math.ceil(width / 4), **policy) if self.tagger else None,
+            tagger=EntityTagger(*tagger_sizes, **policy) if self.tagger else None,
             supervision=supervision,
             least_probability=self.least_probability,
-            rates=dict.fromkeys(["graph_to_text", "text_to_graph", "tagger"], rate),
+            rates=rates,
             clip_norm=1.0,
             seed=seed,
             name="graph_text",
@@ -145,5 +172,20 @@ class GraphTextPreset:
         model.compile(keras.optimizers.Adam(self.learning_rate, beta_2=0.98))
         return model
 
+    def _reader(self, words: int) -> tuple[RelationMatcher, Mapping[str, Any]]:
+        """The network that reads texts, and the description of its tokenizer."""
+        policy: dict[str, Any] = {"dtype": self.dtype}
+        if self.reader == "lstm":
+            size = min(_HASHES_PER_WORD * words, _MOST_HASHES)
+            matcher = RelationMatcher(LSTMEncoder(size, self.width, **policy), self.width, **policy)
+            return matcher, {"kind": PREFIXES, "size": size}
+        backbone, tokenizer = load_encoder(self.reader)
+        depth = min(self.reader_layers, backbone.num_layers)
+        frozen = min(self.frozen_layers, depth)
+        encoder = PretrainedEncoder.of(backbone, tokenizer, frozen=frozen, depth=depth, **policy)
+        masks = (i for i, token in enumerate(tokenizer.get("tokens", ())) if token in _MASKS)
+        mention_id = next(masks, None) or tokenizer["unknown_id"]
+        return RelationMatcher(encoder, self.width, mention_id, **policy), tokenizer
 
-PAPER = GraphTextPreset(width=512, expansion=4, learning_rate=7e-4, tagger=False)
+
+PAPER = GraphTextPreset(width=512, expansion=4, learning_rate=7e-4, tagger=False, reader="lstm")

@@ -1,5 +1,7 @@
 """What the graph and text cycles do to their middle values, as compiled tensor code."""
 
+from collections.abc import Sequence
+
 from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed, tfd
@@ -10,9 +12,41 @@ from cyclekeras.graph_text.preprocessing.string_ops import compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END, UNKNOWN_RELATION
 
 
+def uniform(like: Tensor, seed: Seed) -> Tensor:
+    """Noise between 0 and 1, in the shape of `like`."""
+    return tfd.Uniform().sample(ops.shape(like), seed=seed)
+
+
+def draw_from(ids: range, like: Tensor, seed: Seed) -> Tensor:
+    """Some of `ids`, in the shape of `like`."""
+    return ids.start + ops.minimum(ops.cast(len(ids) * uniform(like, seed), "int32"), len(ids) - 1)
+
+
+def ended(tokens: Tensor) -> Tensor:
+    """Without gaps, and with one `END` after each text that is not empty."""
+    tokens = ops.where(tokens == END, 0, tokens)
+    end = END * ops.cast(ops.any(tokens != 0, axis=1, keepdims=True), "int32")
+    tokens = ops.concatenate([tokens, end], axis=1)
+    return compact(ops, tokens, tokens != 0)
+
+
+def padded_alike(parts: Sequence[Tensor]) -> list[Tensor]:
+    """With zeros added, so that they differ only in their number of rows."""
+    shapes = [ops.shape(part)[1:] for part in parts]
+    # JAX needs plain numbers.
+    largest = [
+        max(sizes) if all(isinstance(size, int) for size in sizes) else ops.max(ops.stack(sizes))
+        for sizes in zip(*shapes, strict=True)
+    ]
+    return [
+        ops.pad(part, [[0, 0], *([0, new - old] for old, new in zip(shape, largest, strict=True))])
+        for part, shape in zip(parts, shapes, strict=True)
+    ]
+
+
 def chance(rate: Tensor, like: Tensor, seed: Seed) -> Tensor:
     """True with probability `rate`, in the shape of `like`."""
-    return tfd.Uniform().sample(ops.shape(like), seed=seed) < rate
+    return uniform(like, seed) < rate
 
 
 def forget_names(names: Tensor, shapes: Tensor, rate: float, seed: Seed) -> Tensor:
@@ -60,9 +94,14 @@ def forget_relations(graph: Features, tokens: Tensor, rate: float, seed: Seed) -
     From real sentences, the decoder so learns how to build one around the words of a new relation.
     """
     relations = graph["relations"]
-    nodes = ops.shape(graph["entity_words"])[1] + ops.arange(ops.shape(relations)[1])
-    copied = ops.any(pointer(tokens)[:, None, :] == nodes[:, None], axis=-1)
-    return ops.where(copied & chance(rate, relations, seed), UNKNOWN_RELATION, relations)
+    forgotten = copied(graph, tokens) & chance(rate, relations, seed)
+    return ops.where(forgotten, UNKNOWN_RELATION, relations)
+
+
+def copied(graph: Features, tokens: Tensor) -> Tensor:
+    """For each triple, whether the text points at its relation."""
+    nodes = ops.shape(graph["entity_words"])[1] + ops.arange(ops.shape(graph["relations"])[1])
+    return ops.any(pointer(tokens)[:, None, :] == nodes[:, None], axis=-1)
 
 
 def rule_based(graph: Features, length: Tensor) -> Tensor:
@@ -80,12 +119,12 @@ def rule_based(graph: Features, length: Tensor) -> Tensor:
 def spell_out_relations(tokens: Tensor, graph: Features) -> Tensor:
     """Replace pointers to relations by their words, as a real text has them.
 
-    The result is no longer than `tokens`. A generated text that would be loses its tail.
+    A generated text that would be far longer than `tokens` loses its tail.
     """
     triple = pointer(tokens) - ops.shape(graph["entity_words"])[1]
     spread = _spread(tokens, triple, graph["relation_words"])
     spread = ops.reshape(spread, (ops.shape(tokens)[0], -1))
-    return compact(ops, spread, spread != 0)[:, : ops.shape(tokens)[1]]
+    return compact(ops, spread, spread != 0)[:, : ops.shape(tokens)[1] + 4]
 
 
 def spell_out_entities(text: Features) -> tuple[Tensor, Tensor]:

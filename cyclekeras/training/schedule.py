@@ -37,6 +37,10 @@ class Schedule(Configurable):
             start = begin if low < high else start
         return start
 
+    def times(self, factor: float) -> "Schedule":
+        """The same course, scaled."""
+        return Schedule([(progress, factor * value) for progress, value in self.points])
+
     def __call__(self, progress: Tensor) -> Tensor:
         progress = ops.cast(progress, "float32")
         value = ops.full_like(progress, self.points[0][1])

@@ -29,7 +29,11 @@ _WINDOW_BATCHES = 50
 _PAIRS_PER_ROW = 25
 _FEWEST_TEXTS = 32
 _TRIPLES = ("relations", "subjects", "objects")
-_SAME_SECOND_AXIS = [("entity_words", "entity_subwords"), (*_TRIPLES, "relation_words")]
+_SAME_SECOND_AXIS = [
+    ("entity_words", "entity_subwords", "reader_names", "entity_shapes"),
+    (*_TRIPLES, "relation_words"),
+]
+_SAME_LENGTH = {"tags": "words", "reader_words": "words", "reader_tokens": "tokens"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,8 +87,8 @@ class EncodedCorpus:
                 features |= {n: features[n][:, :count] for n in (first, *others) if n in features}
         for name in features.keys() - {*_TRIPLES, "tags"}:
             features[name] = trim(np, features[name], LENGTH_STEP)
-        if "tags" in features:
-            features["tags"] = features["tags"][:, : features["words"].shape[1]]
+        for name in features.keys() & _SAME_LENGTH.keys():
+            features[name] = features[name][:, : features[_SAME_LENGTH[name]].shape[1]]
         return type(self)(features)
 
     def batches(self, size: int, rng: np.random.Generator, tight: bool) -> Iterator[Features]:

@@ -17,6 +17,11 @@ class Features(TypedDict, total=False):
         subjects, relations, objects: (graphs, triples): entity numbers and relation ids.
         confidence: (texts, triples), float32: the probability of each triple that was read.
         relation_words: (graphs, triples, words): the word ids of each relation's name.
+        reader_tokens, reader_words: (texts, length, subwords): the reader's subword tokens for each
+            of `tokens` that is no mention, and for each of `words`.
+        reader_names: (rows, entities, subwords): the same for each entity's name.
+        entity_shapes: (rows, entities, 1): the id that each name's first word has if unknown.
+        reader_relations: (relations, subwords): the reader's tokens for the names of a schema.
         entity_subwords, subwords, source, roles: T5's; see `t5.preprocessor`.
         noisy, language: UMT's corrupted tokens, and which language they are in.
     """
@@ -30,6 +35,11 @@ class Features(TypedDict, total=False):
     objects: Array
     confidence: Array
     relation_words: Array
+    reader_tokens: Array
+    reader_words: Array
+    reader_names: Array
+    entity_shapes: Array
+    reader_relations: Array
     entity_subwords: Array
     subwords: Array
     source: Array

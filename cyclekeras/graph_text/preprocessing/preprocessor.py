@@ -7,6 +7,8 @@ from typing import NamedTuple
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, FURTHER, OUTSIDE, UNSURE, Gazetteer
 from cyclekeras.graph_text.preprocessing.linker import Mentions, link
+from cyclekeras.graph_text.preprocessing.name_spotter import NameSpotter
+from cyclekeras.graph_text.preprocessing.reader_tokenizer import ReaderTokenizer
 from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps, Strings, compact, trim
 from cyclekeras.graph_text.preprocessing.tokens import (
     UNSPACED,
@@ -29,6 +31,7 @@ from cyclekeras.io.text import composed
 type Tagger = Callable[[Features], Array]
 """Maps `Preprocessor.tagger_inputs` (texts, length) to the tags of `preprocessing.gazetteer`."""
 
+_COMMON_WORDS = 3000
 _LIKE_A_NAME = r" ?[\p{Lu}\p{Lo}\p{N}].*"
 _JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/、。，：；！？]"
 _JOINS_NEXT += rf"| ?[{UNSPACED}]\p{{M}}*"
@@ -59,21 +62,29 @@ class Preprocessor:
         self._relation_table = str_ops.table(
             {composed(relation): i for i, relation in enumerate(relations, FIRST_RELATION)}
         )
-        self._entities = vocabulary.entities
+        self._vocabulary, described = vocabulary, vocabulary.reader_tokenizer
+        self.reader_tokenizer = ReaderTokenizer(described, str_ops) if described else None
 
     @functools.cached_property
     def gazetteer(self) -> Gazetteer:
         """Slow to make, and needed only for texts that list no entities."""
-        return Gazetteer(self.str_ops, self._entities)
+        return Gazetteer(self.str_ops, self._vocabulary.entities)
+
+    @functools.cached_property
+    def _name_spotter(self) -> NameSpotter:
+        return NameSpotter(self._vocabulary.words[:_COMMON_WORDS], self._vocabulary.entities)
 
     def encode_texts(
         self, texts: Strings, entities: Strings, tag: Tagger | None = None, training: bool = False
     ) -> tuple[Features, Names]:
         """Features of `texts` (texts,) with `entities` (texts, entities), and the entities.
 
-        A text whose list is empty is searched for known names, and for new ones with `tag`.
+        A text whose list is empty is searched for known names, and for new ones with `tag` or, in
+        training, by their looks.
         """
         text = tokenize(self.str_ops, texts)
+        if training and tag is None:
+            tag = lambda _: self._name_spotter.tags(text)  # noqa: E731
         names = self.entities_of(text, entities, tag)
         mentions = link(self.str_ops, text, *names)
         return self.encode_mentions(text, mentions, names, training), names
@@ -85,22 +96,33 @@ class Preprocessor:
         str_ops, ops = self.str_ops, self.str_ops.ops
         tokens = ops.where(mentions.starts, pointer(mentions.entity), self._text_ids(text))
         spelt = spell_entities(str_ops, entities.strings)
-        features: Features = {
-            "tokens": trim(ops, compact(ops, tokens, mentions.starts | (mentions.entity < 0))),
-            "entity_words": self._phrase_ids(spelt, entities.index),
-        }
+        kept = mentions.starts | (mentions.entity < 0)
+        features: Features = {"tokens": trim(ops, compact(ops, tokens, kept))}
+        features |= self._name_features(spelt, entities.index)
+        if self.reader_tokenizer:
+            words = str_ops.concatenate([str_ops.strings([""]), text.words])
+            index = compact(ops, ops.where(mentions.starts, 0, text.index + 1), kept)
+            index = index[:, : ops.shape(features["tokens"])[1]]
+            features["reader_tokens"] = self.reader_tokenizer.words(Tokens(words, index))
         if training:
             features |= self._targets(text, mentions, entities)
         return self._as_int32(features)
 
     def tagger_inputs(self, text: Tokens) -> Features:
         """What a tagger reads. Each tensor starts with the axes (texts, length)."""
-        return {"words": self._text_ids(text)}
+        features: Features = {"words": self._text_ids(text)}
+        if self.reader_tokenizer:
+            features["reader_words"] = self.reader_tokenizer.words(text)
+        return features
 
     def encode_relations(self, names: Strings) -> Features:
         """Features of a schema, which is a vector of the names of relations."""
         ids = self.str_ops.ops.maximum(self._relation_table(names), UNKNOWN_RELATION)
-        return self._as_int32({"relations": ids})
+        features: Features = {"relations": ids}
+        if self.reader_tokenizer:
+            words = tokenize(self.str_ops, spell_relations(self.str_ops, names))
+            features["reader_relations"] = self.reader_tokenizer.names(words)
+        return self._as_int32(features)
 
     def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
         """Features of `triples` (graphs, triples, 3), and how to write each node in a text."""
@@ -126,7 +148,7 @@ class Preprocessor:
         )
         as_entities, as_relations = spell_entities(str_ops, names), spell_relations(str_ops, names)
         features: Features = {
-            "entity_words": self._phrase_ids(as_entities, slots),
+            **self._name_features(as_entities, slots),
             "subjects": ops.where(real, slot_of(index[:, :, 0]), 0),
             "relations": ops.where(real, relation_ids, 0),
             "objects": ops.where(real, slot_of(index[:, :, 2]), 0),
@@ -183,7 +205,16 @@ class Preprocessor:
         unsure = ops.take(self.str_ops.matches(text.words, _LIKE_A_NAME), text.index)
         outside = ops.where(unsure, UNSURE, OUTSIDE)
         tags = ops.where(mentions.starts, FIRST, ops.where(mentions.entity < 0, outside, FURTHER))
-        return {"words": self._text_ids(text), "tags": tags}
+        return self.tagger_inputs(text) | {"tags": tags}
+
+    def _name_features(self, names: Strings, index: Array) -> Features:
+        ops, words = self.str_ops.ops, tokenize(self.str_ops, names)
+        features: Features = {"entity_words": self._ids_of(words, index)}
+        if self.reader_tokenizer:
+            shapes = ops.take(self._shape_ids(words.words), words.index[:, :1])
+            features["entity_shapes"] = ops.take(shapes, index, axis=0)
+            features["reader_names"] = ops.take(self.reader_tokenizer.names(words), index, axis=0)
+        return features
 
     def _text_ids(self, text: Tokens) -> Array:
         ops = self.str_ops.ops
@@ -202,9 +233,11 @@ class Preprocessor:
         return self.str_ops.ops.where(known > 0, known, self._shape_ids(words))
 
     def _phrase_ids(self, phrases: Strings, index: Array) -> Array:
+        return self._ids_of(tokenize(self.str_ops, phrases), index)
+
+    def _ids_of(self, phrases: Tokens, index: Array) -> Array:
         ops = self.str_ops.ops
-        tokens = tokenize(self.str_ops, phrases)
-        ids = ops.take(self._word_ids(tokens.words), tokens.index)
+        ids = ops.take(self._word_ids(phrases.words), phrases.index)
         return trim(ops, ops.take(ids, index, axis=0))
 
     def _as_int32(self, features: Features) -> Features:

@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 END = 1
 """The end of a text. 0 is padding."""
@@ -35,6 +36,7 @@ class Vocabulary:
         relation_counts: How many triples have each relation.
         entities: The names to look for in a text that lists none, the commonest first.
         tokens_per_node: The mean length of a text over the mean size of a graph.
+        reader_tokenizer: Describes the tokenizer of a `RelationMatcher`, if the model has one.
     """
 
     words: Sequence[str]
@@ -43,6 +45,7 @@ class Vocabulary:
     relation_counts: Sequence[int]
     entities: Sequence[str]
     tokens_per_node: float = 4.0
+    reader_tokenizer: Mapping[str, Any] | None = dataclasses.field(default=None, repr=False)
 
     @property
     def size(self) -> int:

@@ -36,16 +36,21 @@ class TagDistribution(NamedTuple):
 class EntityTagger(Network):
     """A BiLSTM from word ids (batch, length), padded with 0, to a `TagDistribution`.
 
+    Args:
+        context: The width of further vectors for the words, such as a pretrained encoder's states.
+
     Example:
         >>> tags = ck.layers.EntityTagger(words=20, width=8)(np.array([[11, 12, 0]]))
         >>> tuple(tags.mode().shape)
         (1, 3)
     """
 
-    def __init__(self, words: int, width: int, **kwargs: Any) -> None:
+    def __init__(self, words: int, width: int, context: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.words = words
         self.width = width
+        self.context = context
+        self.from_context = self.linear(context, width) if context else None
         self.embedding = WordEmbedding(words, width, dtype=self.dtype_policy)
         self.reader = BiLSTM(width, dtype=self.dtype_policy)
         self.scores = self.linear(width, TAGS)
@@ -55,7 +60,11 @@ class EntityTagger(Network):
         return None, None, TAGS
 
     @conditional
-    def call(self, ids: Tensor, training: bool | None = None) -> TagDistribution:
+    def call(
+        self, ids: Tensor, context: Tensor | None = None, training: bool | None = None
+    ) -> TagDistribution:
         vectors = self.embedding(ids)
+        if self.from_context is not None:
+            vectors += self.from_context(context)
         states = vectors + self.reader(vectors, ids != 0, training=training)
         return TagDistribution(ops.cast(self.scores(states), "float32"), ids != 0)

@@ -64,7 +64,7 @@ class GraphDistribution(NamedTuple):
             twice: (batch, entities). These entities get their two likeliest triples, unless the
                 second is far-fetched.
         """
-        batch, entities, _, relations = ops.shape(self.logits)
+        batch, entities, *_ = ops.shape(self.logits)
         logits = ops.where(self.pairs[..., None], ops.stop_gradient(self.logits), MASKED)
         of_pair = ops.max(logits, axis=-1)
         of_entity = ops.maximum(ops.max(of_pair, axis=1), ops.max(of_pair, axis=2))
@@ -76,15 +76,31 @@ class GraphDistribution(NamedTuple):
         least = ops.convert_to_tensor(least, "float32")
         bar = ops.maximum(bar, ops.maximum(ops.log(least) - ops.log1p(-least), MASKED))
         logits = ops.where(logits >= bar[..., None], logits, MASKED)
-        limit = entities * entities if limit is None else limit
-        best, place = ops.top_k(ops.reshape(logits, (batch, -1)), limit)
-        parts: Features = {
-            "subjects": place // (entities * relations),
-            "relations": place % relations + FIRST_RELATION,
-            "objects": place // relations % entities,
-            "confidence": ops.sigmoid(best),
-        }
-        return map_features(lambda part: ops.where(best > MASKED, part, 0), parts)
+        return listed(logits, entities * entities if limit is None else limit)
+
+
+def listed(logits: Tensor, limit: Tensor | int) -> Features:
+    """The `limit` best triples of (batch, subjects, objects, relations) that are not `MASKED`."""
+    batch, entities, _, relations = ops.shape(logits)
+    best, place = ops.top_k(ops.reshape(logits, (batch, -1)), limit)
+    parts: Features = {
+        "subjects": place // (entities * relations),
+        "relations": place % relations + FIRST_RELATION,
+        "objects": place // relations % entities,
+        "confidence": ops.sigmoid(best),
+    }
+    return map_features(lambda part: ops.where(best > MASKED, part, 0), parts)
+
+
+def mentions_of(tokens: Tensor, names: Tensor) -> Tensor:
+    """(batch, entities, length): where each entity of `names` (batch, entities, ...) stands."""
+    return pointer(tokens)[:, None, :] == ops.arange(ops.shape(names)[1])[:, None]
+
+
+def distinct_pairs(entities: Tensor) -> Tensor:
+    """The ordered pairs of two different entities, of those that a mask (batch, entities) has."""
+    number = ops.arange(ops.shape(entities)[1])
+    return entities[:, :, None] & entities[:, None, :] & (number[:, None] != number)
 
 
 @register
@@ -96,7 +112,8 @@ class RelationClassifier(Network):
         p(relation | subject, object) = sigmoid(W relu(s + o + s * o)),
 
     with s and o linear in the two entities. It is the text-to-graph side of Guo et al. (section 9
-    of the supplement).
+    of the supplement). It learns what the graphs say of two names more than what a text says, so
+    presets use a `RelationMatcher`.
 
     Args:
         relation_weights: One for each relation: how much its true triples count in training.
@@ -129,22 +146,18 @@ class RelationClassifier(Network):
     @conditional
     def call(self, text: Features, training: bool | None = None) -> GraphDistribution:
         read = self.encoder(text, training=training)
-        number = ops.arange(ops.shape(text["entity_words"])[1])
-        mentions = pointer(text["tokens"])[:, None, :] == number[:, None]
+        mentions = mentions_of(text["tokens"], text["entity_words"])
         entities = ops.concatenate([self.mean_over(mentions, read["tokens"]), read["names"]], -1)
         subjects, objects = ops.split(self.roles(self.entity_norm(entities)), 2, axis=-1)
         subjects, objects = subjects[:, :, None], objects[:, None, :]
         logits = self.scores(ops.relu(subjects + objects + subjects * objects))
-        real = text["entity_words"][:, :, 0] != 0
-        pairs = real[:, :, None] & real[:, None, :] & (number[:, None] != number)
+        pairs = distinct_pairs(text["entity_words"][:, :, 0] != 0)
         weights = ops.convert_to_tensor(np.array(self.relation_weights, "float32"))
         return GraphDistribution(ops.cast(logits, "float32"), pairs, weights)
 
     def read(self, text: Features, schema: Features, threshold: Tensor) -> Features:
         """As `GraphText.read`. The schema selects among the known relations."""
-        logits, pairs, weights = self(text)
-        number = ops.arange(ops.shape(pairs)[1])
-        named = ops.any(pointer(text["tokens"])[:, None, :] == number[:, None], axis=-1)
+        logits, _, weights = self(text)
+        pairs = distinct_pairs(ops.any(mentions_of(text["tokens"], text["entity_words"]), axis=-1))
         chosen = ops.take(logits, ops.maximum(schema["relations"] - FIRST_RELATION, 0), axis=-1)
-        pairs &= named[:, :, None] & named[:, None, :]
         return GraphDistribution(chosen, pairs, weights).mode(least=threshold)

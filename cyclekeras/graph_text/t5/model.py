@@ -49,9 +49,11 @@ class T5Cycles(Cycles):
         others = ops.where(tokens > END, FIRST_SHAPE, tokens)
         return replace_phrases(tokens, spellings[None], ids, others)
 
-    def _y_cycle(self, graph: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
+    def _y_cycle(
+        self, graph: Features, real: Features, seed: Seed, training: bool
+    ) -> dict[str, Tensor]:
         some = keras.tree.map_structure(lambda x: x[::_ROWS_PER_DECODED_GRAPH], graph)
-        return super()._y_cycle(some, seed, training)
+        return super()._y_cycle(some, real, seed, training)
 
 
 @register

@@ -61,8 +61,8 @@ class T5Preset(GraphTextPreset):
         latent = warm_up.decoder.latent
         policy: dict[str, Any] = {"dtype": self.dtype}
         embeddings = ops.convert_to_numpy(backbone.token_embedding.embeddings)
-        rate = [(0, 0.05), (0.03, 1), (0.3, 1), (1, 0.02)]
-        readers = Schedule([(progress, _READER_RATE * value) for progress, value in rate])
+        rate = Schedule([(0, 0.05), (0.03, 1), (0.3, 1), (1, 0.02)])
+        rates = dict.fromkeys(warm_up.parts, rate.times(_READER_RATE)) | {"graph_to_text": rate}
         model = T5GraphText(
             warm_up.vocabulary,
             subwords,
@@ -75,16 +75,18 @@ class T5Preset(GraphTextPreset):
                 **policy,
             ),
             classifier=_copy(warm_up.classifier),
+            memory=_copy(warm_up.memory),
+            denials=warm_up.denials,
             tagger=_copy(warm_up.tagger),
             text_encoder=_copy(warm_up.text_encoder),
             posterior=_copy(warm_up.posterior),
             prior=Gaussian(units=latent, **policy) if latent else None,
             kl_weight=self.kl_weight,
-            rule_based_share=0.1,
+            rule_based_share=0.5,
             name_dropout=self.name_dropout,
             supervision=warm_up.supervision,
             least_probability=self.least_probability,
-            rates={"graph_to_text": Schedule(rate), "text_to_graph": readers, "tagger": readers},
+            rates=rates,
             clip_norm=1.0,
             seed=seed,
             name="t5_graph_text",

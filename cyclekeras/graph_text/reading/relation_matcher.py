@@ -1,0 +1,135 @@
+"""Text to graph, for any schema: p(triples | text, entities, the relations' names)."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from cyclekeras.backend import Shape, Tensor, register
+from cyclekeras.conditionals.protocol import conditional
+from cyclekeras.graph_text.networks.base import MASKED, Network
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_WORD
+from cyclekeras.graph_text.reading.relation_classifier import (
+    GraphDistribution,
+    distinct_pairs,
+    mentions_of,
+)
+
+_FARTHEST = 16
+_KEY_WIDTH = 64
+# Nearly every answer is a no, unless the sentence has the relation's own words.
+_START_LOGIT = -7.0
+_MATCH_LOGIT = 10.0
+
+
+def unit(vectors: Tensor) -> Tensor:
+    """Scaled to length 1 along the last axis. Zero stays zero."""
+    return vectors * ops.rsqrt(ops.sum(vectors * vectors, axis=-1, keepdims=True) + 1e-4)
+
+
+@register
+class RelationMatcher(Network):
+    """Scores each relation on each ordered pair of entities by the meaning of the relation's name.
+
+    `matcher(text, schema)` is a `GraphDistribution`. A word, or a whole mention, takes one position
+    of the encoder. Each pair attends to the words that relate it, with weights a, and
+
+        logit(subject, relation, object) = pair . g(name) + c * sum of a[t] cos(word[t], name),
+
+    where `pair` is made of the two entities' states, their distance and the attended states, and
+    `name` and `word` are the encoder's input embeddings. No weight belongs to one relation.
+
+    Args:
+        encoder: A `PretrainedEncoder` or an `LSTMEncoder`.
+        mention_id: The token whose embedding marks a mention.
+
+    Example:
+        >>> text = {"tokens": [[-1, 11, -2]], "reader_tokens": [[[0], [5], [0]]]}
+        >>> text |= {"reader_names": [[[6], [7]]], "entity_shapes": [[[3], [3]]]}
+        >>> text = {name: np.array(ids, "int32") for name, ids in text.items()}
+        >>> schema = {"reader_relations": np.array([[5], [8], [9]], "int32")}
+        >>> matcher = ck.layers.RelationMatcher(ck.layers.LSTMEncoder(20, 8), width=8)
+        >>> tuple(matcher(text, schema).logits.shape)
+        (1, 2, 2, 3)
+    """
+
+    reads_names = True
+
+    def __init__(
+        self, encoder: keras.Layer, width: int, mention_id: int = 1, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.encoder = encoder
+        self.width = width
+        self.mention_id = mention_id
+        inner = encoder.width
+        self.shapes = self.table(FIRST_WORD, inner, "shapes", scale=0)
+        self.distances = self.table(2 * _FARTHEST + 1, width, "distances", scale=0)
+        self.gains = self.add_weight((2,), "ones", name="gains")
+        self.state_norm = self.norm(inner)
+        self.roles = self.linear(2 * inner, 2 * width)
+        self.queries = self.linear(inner, 2 * _KEY_WIDTH)
+        self.memory = self.linear(inner, _KEY_WIDTH + width)
+        self.name_hidden = self.linear(inner, inner)
+        self.name_scores = self.linear(2 * inner, width + 1)
+
+    @property
+    def output_shape(self) -> Shape:
+        return None, None, None, None
+
+    def pooled(self, ids: Tensor) -> Tensor:
+        """The embedding of a word or a name, from the ids of its subwords on the last axis."""
+        count = ops.sum(self.floats(ids != 0), axis=-1, keepdims=True)
+        return ops.sum(self.encoder.embed(ids), axis=-2) * ops.rsqrt(ops.maximum(count, 1))
+
+    @conditional
+    def call(
+        self, text: Features, schema: Features, training: bool | None = None
+    ) -> GraphDistribution:
+        tokens, shapes = text["tokens"], text["entity_shapes"]
+        mentions = mentions_of(tokens, shapes)
+        words, names = self.pooled(text["reader_tokens"]), self.pooled(text["reader_names"])
+        marked = (names + self.encoder.embed(ops.array([self.mention_id]))) * 0.5**0.5
+        inputs = words + ops.swapaxes(self.floats(mentions), 1, 2) @ marked
+        states = self.state_norm(self.encoder(inputs, tokens != 0, training=training))
+
+        entities = self.mean_over(mentions, states)
+        kinds = unit(names) * self.encoder.width**0.5 + self.look_up(self.shapes, shapes[:, :, 0])
+        subjects, objects = ops.split(self.roles(ops.concatenate([entities, kinds], -1)), 2, -1)
+        subjects, objects = subjects[:, :, None], objects[:, None, :]
+        place = ops.argmax(ops.cast(mentions, "int32"), axis=-1)
+        distance = ops.clip(place[:, None, :] - place[:, :, None], -_FARTHEST, _FARTHEST)
+        keys, values = ops.split(self.memory(states), [_KEY_WIDTH], axis=-1)
+        attention = self._attention(entities, keys, place, tokens > 0)
+        pairs = subjects + objects + subjects * objects
+        pairs += self.look_up(self.distances, distance + _FARTHEST)
+        pairs = ops.relu(pairs + ops.reshape(attention @ values, ops.shape(pairs)))
+
+        relations = unit(self.pooled(schema["reader_relations"]))
+        scaled = relations * self.encoder.width**0.5
+        described = ops.concatenate([scaled, ops.relu(self.name_hidden(scaled))], axis=-1)
+        weights, bias = ops.split(self.name_scores(described), [self.width], axis=-1)
+        # One product gives both terms, and the array of all logits is touched once.
+        attended = ops.reshape(attention @ unit(words), (-1, self.encoder.width))
+        left = [ops.reshape(pairs, (-1, self.width)), attended]
+        right = [weights * self.width**-0.5, relations * _MATCH_LOGIT * self.gains[0]]
+        logits = ops.concatenate(left, -1) @ ops.transpose(ops.concatenate(right, -1))
+        logits = ops.cast(logits + bias[:, 0] * 0.1, "float32") + _START_LOGIT
+        logits = ops.reshape(logits, (*ops.shape(distance), -1))
+        pairs = distinct_pairs(ops.any(mentions, axis=-1))
+        return GraphDistribution(logits, pairs, ops.ones_like(bias[:, 0], "float32"))
+
+    def read(self, text: Features, schema: Features, threshold: Tensor) -> Features:
+        """As `GraphText.read`."""
+        return self(text, schema).mode(least=threshold)
+
+    def _attention(self, entities: Tensor, keys: Tensor, place: Tensor, words: Tensor) -> Tensor:
+        """(texts, pairs, length). It starts out on the words between the two first mentions."""
+        keys = ops.swapaxes(keys, 1, 2) * _KEY_WIDTH**-0.5
+        subjects, objects = (query @ keys for query in ops.split(self.queries(entities), 2, -1))
+        after = ops.arange(ops.shape(words)[1]) > place[..., None]
+        between = self.floats(after[:, :, None] != after[:, None, :])
+        subjects += self.floats(ops.where(words, 0.0, MASKED))[:, None]
+        weights = ops.softmax(subjects[:, :, None] + objects[:, None, :] + self.gains[1] * between)
+        return ops.reshape(weights, (ops.shape(words)[0], -1, ops.shape(words)[1]))
