@@ -11,7 +11,6 @@ from cyclekeras.graph_text import token_ops
 from cyclekeras.graph_text.preprocessing.encoded_corpus import LENGTH_STEP
 from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.string_ops import trim
-from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_SHAPE
 from cyclekeras.graph_text.reading.plain_cycle import PlainCycle
 from cyclekeras.graph_text.reading.self_training import SelfTraining
 from cyclekeras.training.schedule import value_at
@@ -121,7 +120,6 @@ class Cycles:
         text: Features = {"words": words, "tags": tags[:, : ops.shape(words)[1]]}
         if isinstance(self.reading, SelfTraining):
             text["reader_words"] = self.reading.subwords(words, seed)
-            text["words"] = ops.where(words < self.model.vocabulary.size, words, FIRST_SHAPE)
         return self._tagging(text, split_seed(seed)[0], training)["tagger"]
 
     def _tagging(self, text: Features, seed: Seed, training: bool) -> dict[str, Tensor]:

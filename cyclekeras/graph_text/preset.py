@@ -21,8 +21,10 @@ from cyclekeras.graph_text.preprocessing.reader_tokenizer import PREFIXES
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.pretrained.checkpoints import load_encoder
 from cyclekeras.graph_text.pretrained.encoder import PretrainedEncoder
+from cyclekeras.graph_text.reading import templates
 from cyclekeras.graph_text.reading.entity_tagger import EntityTagger
 from cyclekeras.graph_text.reading.fact_memory import FactMemory
+from cyclekeras.graph_text.reading.lexicon import with_words_of
 from cyclekeras.graph_text.reading.lstm_encoder import LSTMEncoder
 from cyclekeras.graph_text.reading.relation_matcher import RelationMatcher
 from cyclekeras.graph_text.reading.text_encoder import TextEncoder
@@ -129,6 +131,7 @@ class GraphTextPreset:
     ) -> GraphText:
         """A compiled model. See `GraphText` for `supervision`."""
         keras.utils.set_random_seed(seed)
+        vocabulary = with_words_of([*templates.PHRASES, *self.denials], vocabulary)
         words, width, latent = vocabulary.size, self.width, self.latent
         relations = FIRST_RELATION + len(vocabulary.relations)
         policy: dict[str, Any] = {"dtype": self.dtype}

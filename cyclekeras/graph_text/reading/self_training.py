@@ -36,9 +36,7 @@ class SelfTraining:
 
     def __init__(self, model: Any) -> None:
         self.model = model
-        self.lexicon = Lexicon(
-            model.preprocessor, model.vocabulary, [*templates.PHRASES, *"SRO", *model.denials]
-        )
+        self.lexicon = Lexicon(model.vocabulary, model.preprocessor.reader_tokenizer)
         self._denials = self.lexicon.ids(model.denials) if model.denials else None
         relations = model.preprocessor.str_ops.strings(model.vocabulary.relations)
         self._schema = model.preprocessor.encode_relations(relations)["reader_relations"]

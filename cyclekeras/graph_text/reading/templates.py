@@ -6,7 +6,7 @@ from keras import ops
 from cyclekeras.backend import Seed, Tensor, split_seed
 from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
-from cyclekeras.graph_text.reading.lexicon import Lexicon
+from cyclekeras.graph_text.reading.lexicon import SLOTS, Lexicon
 from cyclekeras.graph_text.token_ops import chance, ended, uniform
 
 _OPENING, _INVERTED, _FURTHER, _RELATIVE = range(4)
@@ -49,9 +49,7 @@ def from_templates(graph: Features, lexicon: Lexicon, seed: Seed) -> Tensor:
 
     clauses = ops.take(lexicon.ids(PHRASES), form, axis=0)
     tokens = clauses
-    for (slot,), node in zip(
-        lexicon.ids([*"SRO"]), (subjects, entities + order, objects), strict=True
-    ):
+    for slot, node in zip(SLOTS.values(), (subjects, entities + order, objects), strict=True):
         tokens = ops.where(clauses == slot, pointer(node)[..., None], tokens)
     tokens = ops.reshape(ops.where(stated[..., None], tokens, 0), (ops.shape(order)[0], -1))
     return ended(ops.concatenate([tokens[:, 1:], tokens[:, :1]], axis=1))
