@@ -9,7 +9,7 @@ from cyclekeras.backend import Seed, Tensor, split_seed
 from cyclekeras.conditionals.cycle import x_cycle
 from cyclekeras.graph_text import token_ops
 from cyclekeras.graph_text.preprocessing.encoded_corpus import LENGTH_STEP
-from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.string_ops import trim
 from cyclekeras.graph_text.reading.plain_cycle import PlainCycle
 from cyclekeras.graph_text.reading.self_training import SelfTraining
@@ -18,6 +18,9 @@ from cyclekeras.training.schedule import value_at
 
 class Cycles:
     """The loss terms of a `GraphText`."""
+
+    rows_per_decoded_graph = 2
+    """Decoding is dear, so the y-cycle takes only a part of each batch of graphs."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -102,6 +105,7 @@ class Cycles:
     ) -> dict[str, Tensor]:
         """Graph to text to graph. The text is discrete, so only the readers learn."""
         seeds = split_seed(seed, 5)
+        graph = map_features(lambda values: values[:: self.rows_per_decoded_graph], graph)
         tokens = self._as_words(self.model.fork(graph).draw(seeds[0]).mode())
         if training:
             share = value_at(self.model.rule_based_share, self.model.progress)

@@ -38,7 +38,19 @@ _TAGGER_DEPTH = 1
 BEAMS = 5
 _RUNNER_UP_NATS = 3.0
 _RULE_BASED_SHARE = Schedule([(0.15, 1), (0.3, 0.5)])
-_DENIALS = ("not", "not", "never", "no", "neither", "nor", "without", "isn't", "wasn't", "didn't")
+_DENIALS = (
+    "not",
+    "not",
+    "not",
+    "never",
+    "no",
+    "neither",
+    "nor",
+    "without",
+    "isn't",
+    "wasn't",
+    "didn't",
+)
 
 
 @register
@@ -96,7 +108,7 @@ class GraphText(Model):
         name_dropout: float = 0.25,
         tagger: keras.Layer | None = None,
         supervision: Literal["none", "some", "only"] = "none",
-        least_probability: float = 0.5,
+        least_probability: float = 0.3,
         memory: keras.Layer | None = None,
         denials: Sequence[str] = _DENIALS,
         **kwargs: Any,

@@ -75,9 +75,9 @@ class GraphTextPreset:
     graph_encoder: str = "dense"
     least_probability: float = default(GraphText, "least_probability")
     reader: str = "sentence-transformers/all-MiniLM-L6-v2"
-    reader_layers: int = 4
+    reader_layers: int = 3
     frozen_layers: int = 1
-    reader_rate: float = 2e-4
+    reader_rate: float = 3e-4
     denials: tuple[str, ...] = default(GraphText, "denials")
 
     def __post_init__(self) -> None:

@@ -102,12 +102,17 @@ class Translator:
         relations: Sequence[str] | None = None,
         threshold: float | None = None,
         search_all: bool = False,
+        hide_names: bool = False,
     ) -> list[list[Fact]]:
         names = self._preprocessor.str_ops.strings(as_schema(self._model, relations))
         schema = self._preprocessor.encode_relations(names)
         least = np.float32(as_threshold(self._model, threshold))
 
         def read(text: Features) -> Features:
+            if hide_names:
+                text = text | {"entity_words": self._preprocessor.word_shapes[text["entity_words"]]}
+                if "reader_names" in text:
+                    text["reader_names"] = 0 * text["reader_names"]
             found, rows = self._read(_round_up(text), schema, least), len(text["tokens"])
             return map_features(lambda part: ops.convert_to_numpy(part)[:rows], found)
 

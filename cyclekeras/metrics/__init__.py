@@ -12,6 +12,7 @@ from cyclekeras.graph_text.scores.evaluation import (
     triple_macro_f1,
     variation_edit_distance,
 )
+from cyclekeras.graph_text.scores.name_agreement import name_agreement
 from cyclekeras.graph_text.scores.text_overlap import (
     bleu,
     chrf_plus_plus,
@@ -35,6 +36,7 @@ __all__ = [
     "linked_entity_coverage",
     "meteor",
     "mode_shares",
+    "name_agreement",
     "nearest_neighbour_accuracy",
     "rouge_l",
     "score_digit_tiles",

@@ -19,14 +19,14 @@ from cyclekeras.graph_text.reading.spanning_tree import spanning_tree
 from cyclekeras.graph_text.token_ops import chance, draw_from, padded_alike, uniform
 from cyclekeras.training.schedule import Schedule
 
-_MEMORY_WEIGHT = 2.0
+_MEMORY_WEIGHT = 3.0
 _ALIGNMENT, _RARE, _SHARES_RATE = 1.0, 1e-3, 0.05
 _GRAPH_EVIDENCE = 5.0
-_FAR_FETCHED = -4.0
+_RECALLED, _FAR_FETCHED = 0.45, -4.0
 # The reader starts on generated texts, and then takes on real ones with ever more entities.
 _MOST_ENTITIES = Schedule([(0.12, 1), (0.121, 3), (0.45, 8), (0.5, 100)])
-_RENAMED, _HIDDEN = 0.5, 0.1
-_DENIED, _SCRAMBLED, _ALONE = 0.07, 0.07, 0.1
+_RENAMED, _GARBLED, _HIDDEN = 0.5, 0.2, 0.1
+_DENIED, _SCRAMBLED, _ALONE = 0.1, 0.08, 0.1
 _INVENTED, _INVENTED_RELATIONS = 0.15, 32
 _SAMPLED_RELATIONS = 256
 
@@ -66,7 +66,7 @@ class SelfTraining:
             given /= ops.maximum(ops.sum(given), 1)
             memory.shares.assign(memory.shares + _SHARES_RATE * (given - memory.shares))
 
-        chosen = (tree[..., None] & (scores == best)) | ((logits > 0) & (recalled > 0.4))
+        chosen = (tree[..., None] & (scores == best)) | ((logits > 0) & (recalled > _RECALLED))
         # A further mention is for a further fact. Left out, the writers would learn to invent it.
         others = ops.where(pairs[..., None] & ~chosen & (logits > _FAR_FETCHED), scores, MASKED)
         facts = ops.sum(ops.cast(ops.any(chosen, axis=-1), "int32"), axis=1)
@@ -77,7 +77,9 @@ class SelfTraining:
         )
         runner_up = (others == ops.max(others, axis=(1, 3), keepdims=True)) & (others > MASKED)
         chosen |= runner_up & spare[:, None, :, None]
-        return listed(ops.where(chosen & pairs[..., None], scores, MASKED), ops.shape(pairs)[1])
+        graph = listed(ops.where(chosen & pairs[..., None], scores, MASKED), ops.shape(pairs)[1])
+        doubtful = tree & (ops.max(recalled, axis=-1) < _RECALLED)
+        return graph | {"recalled": ~ops.any(doubtful, axis=(1, 2))[:, None]}
 
     def remember(self, graph: Features) -> None:
         """The facts of a graph weigh far more than a reading."""
@@ -118,7 +120,9 @@ class SelfTraining:
                 keepdims=True,
             )
             batches.append(
-                augmentation.emptied(real, self._denies(real) | ~self._is_begun(entities))
+                augmentation.emptied(
+                    real, self._denies(real) | ~(real["recalled"] | self._is_begun(entities))
+                )
             )
         examples = augmentation.stacked(batches)
         if training:
@@ -136,10 +140,12 @@ class SelfTraining:
         return ops.take(self.lexicon.subwords, ops.maximum(words, 0), axis=0)
 
     def _augmented(self, examples: Features, seed: Seed) -> Features:
-        seeds = split_seed(seed, 7)
+        seeds = split_seed(seed, 9)
         vectors = unit(ops.stop_gradient(self.model.classifier.pooled(examples["reader_names"])))
         examples = augmentation.renamed(examples, vectors, _RENAMED, seeds[0])
         names = examples["reader_names"]
+        noise = draw_from(range(1, int(self.lexicon.subwords.max())), names, seeds[7])
+        names = ops.where(chance(_GARBLED, names[..., :1], seeds[8]) & (names > 0), noise, names)
         examples["reader_names"] = ops.where(chance(_HIDDEN, names[..., :1], seeds[1]), 0, names)
         first = examples["tokens"][:, :1]
         draw = ops.where(first != 0, uniform(first, seeds[2]), 1.0)

@@ -5,7 +5,6 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-import keras
 import numpy as np
 from keras import ops
 
@@ -20,11 +19,11 @@ from cyclekeras.graph_text.t5.preprocessor import SubwordPreprocessor, linearise
 from cyclekeras.graph_text.t5.tokenizer import SubwordVocabulary
 from cyclekeras.graph_text.token_ops import replace_phrases
 
-_ROWS_PER_DECODED_GRAPH = 4
-
 
 class T5Cycles(Cycles):
     """The loss terms where the writer's tokens are subwords, and the readers' are words."""
+
+    rows_per_decoded_graph = 4
 
     def _decoder_targets(
         self, text: Features, graph: Features, seed: Seed, training: bool
@@ -48,12 +47,6 @@ class T5Cycles(Cycles):
         ids = np.arange(len(spellings), dtype="int32") + FIRST_WORD
         others = ops.where(tokens > END, FIRST_SHAPE, tokens)
         return replace_phrases(tokens, spellings[None], ids, others)
-
-    def _y_cycle(
-        self, graph: Features, real: Features, seed: Seed, training: bool
-    ) -> dict[str, Tensor]:
-        some = keras.tree.map_structure(lambda x: x[::_ROWS_PER_DECODED_GRAPH], graph)
-        return super()._y_cycle(some, real, seed, training)
 
 
 @register
