@@ -18,7 +18,7 @@ STEPS = flags.DEFINE_integer("steps", 100, "Steps with T5.")
 
 def main(_: list[str]) -> None:
     texts, graphs = ck.data.unpair(ck.data.toy_corpus(2000), halves=True)
-    preset = ck.models.T5Preset(width=48, learning_rate=6e-3, t5=T5.value)
+    preset = ck.models.T5Preset(width=48, reader="lstm", learning_rate=6e-3, t5=T5.value)
     lstm_cycle = preset.build(texts, graphs)
     if WARM_UP.value:
         lstm_cycle.fit(texts, graphs, steps_per_epoch=WARM_UP.value)

@@ -73,17 +73,17 @@ def affine(small: bool) -> Case:
 
 def graph_text(kind: str, small: bool) -> Case:
     texts, graphs = ck.data.unpair(ck.data.toy_corpus(20 if small else 500))
-    sizes = {"width": 8} if small else {}
+    sizes: dict[str, Any] = {"width": 8} if small else {}
     if kind == "umt":
         model = ck.models.UMT.for_corpus(texts, graphs, **sizes)
         # As it comes, JAX would run it op by op, at seconds a step.
         model.compile(model.optimizer, jit_compile="auto")
     elif kind == "lstm":
-        model = ck.models.GraphTextPreset(**sizes).build(texts, graphs)
+        model = ck.models.GraphTextPreset(reader="lstm", **sizes).build(texts, graphs)
     else:
         with tempfile.TemporaryDirectory() as folder:
             _save_untrained_t5(folder, 16 if small else 128)
-            preset = ck.models.T5Preset(t5=folder, **sizes)
+            preset = ck.models.T5Preset(t5=folder, reader="lstm", **sizes)
             model = preset.take_over(preset.build(texts, graphs), texts)
     # Queries of one size share a compilation.
     asked = [graph[:1] for graph in graphs[:_QUERIES]]

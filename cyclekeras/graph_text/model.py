@@ -84,7 +84,7 @@ class GraphText(Model):
 
     Example:
         >>> texts, graphs = ck.data.unpair(ck.data.toy_corpus(20))
-        >>> model = ck.models.GraphTextPreset(width=8, heads=1).build(texts, graphs)
+        >>> model = ck.models.GraphTextPreset(width=8, reader="lstm", heads=1).build(texts, graphs)
         >>> model.term_names
         ('x_cycle', 'kl', 'y_cycle', 'tagger')
     """
@@ -365,6 +365,13 @@ class GraphText(Model):
         return [texts[0] for texts in self.verbalize(x)]
 
     predict_on_batch = predict
+
+    @property
+    @override
+    def exported_variables(self) -> list[keras.Variable]:
+        """Not the memory, from which one could tell whether the graphs hold a fact."""
+        private = {*map(id, self.memory.variables)} if self.memory else set()
+        return [variable for variable in self.variables if id(variable) not in private]
 
     @override
     def endpoints(self, include_names: bool = False) -> dict[str, Endpoint]:

@@ -58,7 +58,7 @@ class GraphTextPreset:
 
     Example:
         >>> texts, graphs = ck.data.unpair(ck.data.toy_corpus(20))
-        >>> ck.models.GraphTextPreset(width=8, heads=1).build(texts, graphs).decoder.width
+        >>> ck.models.GraphTextPreset(width=8, reader="lstm", heads=1).build(texts, graphs).decoder.width
         8
     """
 

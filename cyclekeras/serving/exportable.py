@@ -19,6 +19,11 @@ class Exportable:
         """The jobs that `export` writes. The first one's plain signature is the default one."""
         raise NotImplementedError
 
+    @property
+    def exported_variables(self: keras.Model) -> list[keras.Variable]:
+        """Those that an export holds."""
+        return self.variables
+
     def export(
         self: keras.Model,
         filepath: str | os.PathLike[str],

@@ -35,7 +35,7 @@ def write_endpoints(model: keras.Model, endpoints: Mapping[str, Endpoint], path:
             raise InputError(f"the warm-up request for {job!r} is refused: {error.decode()}")
     signatures["serving_default"] = next(iter(signatures.values()))
     module = tf.Module()
-    module.weights = [variable.value for variable in model.variables]
+    module.weights = [variable.value for variable in model.exported_variables]
     module.resources = [table for endpoint in endpoints.values() for table in endpoint.resources]
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

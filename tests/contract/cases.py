@@ -9,7 +9,7 @@ from cyclekeras.layers import Categorical, Gaussian
 X = np.random.default_rng(0).normal(size=(16, 2)).astype("float32")
 TEXTS, GRAPHS = ck.data.unpair(ck.data.toy_corpus(4))
 TEXTS, GRAPHS = TEXTS[:2], [graph[:1] for graph in GRAPHS[:2]]
-SIZES = {"width": 8, "heads": 1, "latent": 2}
+SIZES = {"width": 8, "heads": 1, "latent": 2, "reader": "lstm"}
 
 
 def latent(kind):
@@ -52,7 +52,8 @@ def ids(**features):
 
 
 def text():
-    return ids(tokens=[[-1, 11, -2, 1]], entity_words=[[[12], [13]]])
+    names = ids(entity_words=[[[12], [13]]], reader_names=[[[6], [7]]], entity_shapes=[[[3], [3]]])
+    return names | ids(tokens=[[-1, 11, -2, 1]], reader_tokens=[[[0], [5], [0], [0]]])
 
 
 def graph():
@@ -67,6 +68,14 @@ def encoded():
 
 def t5_stack(folder, **options):
     return ck.layers.T5(ck.models.load_t5(folder)[0], **options)
+
+
+def tiny_bert(**options):
+    import keras_hub
+
+    return ck.layers.PretrainedEncoder(
+        keras_hub.models.BertBackbone(12, 1, 2, 8, 16), 2, 3, **options
+    )
 
 
 def t5_graph():
@@ -107,6 +116,19 @@ LAYERS = {
     "RelationClassifier": (
         lambda **o: L.RelationClassifier(L.TextEncoder(20, 8, 1, **o), [1.0], **o),
         lambda layer: layer(text()).logits,
+    ),
+    "LSTMEncoder": (
+        lambda **o: L.LSTMEncoder(20, 8, 1, **o),
+        lambda layer: layer(layer.embed(np.array([[5, 6, 7]])), REAL),
+    ),
+    "PretrainedEncoder": (tiny_bert, lambda layer: layer(layer.embed(np.array([[5, 6, 7]])), REAL)),
+    "RelationMatcher": (
+        lambda **o: L.RelationMatcher(L.LSTMEncoder(20, 8, 1, **o), 8, **o),
+        lambda layer: layer(text(), ids(reader_relations=[[5], [8]])).logits,
+    ),
+    "FactMemory": (
+        lambda **o: L.FactMemory(11, 2, **o),
+        lambda layer: layer(text()["reader_names"]),
     ),
     "GraphEncoder": (
         lambda **o: L.GraphEncoder(20, 3, 8, **o),

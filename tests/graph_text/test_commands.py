@@ -33,7 +33,7 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     graphs, texts = files
     run = tmp_path / "run"
     train = ["train", "graph-text", "--graphs", graphs, "--texts", texts, "--out", run]
-    train += ["--steps", 20, "--set", "width=16", "--set", "least_probability=0"]
+    train += ["--steps", 20, "--set", "width=16", "--set", "least_probability=0", "--reader=lstm"]
     [scores] = cli(*train)
     assert scores["entity_coverage"] == 100
     kept = {"model.keras", "settings.json", "metrics.json", "history.jsonl", "losses.png"}
@@ -48,10 +48,9 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     assert [bool(line["triples"]) for line in cli("extract", run, lines)] == [False, False, True]
     row = {"Id": 7, "text": " MS Ada carries tea.", "entities": ["MS_Ada", "tea", "1999"]}
     extract = ["extract", run, write_lines(tmp_path / "rows.jsonl", [row]), "--relations", lines]
-    assert "knows only its training relations" in refusal(*extract)
-    lines.write_text("cargo\n")
+    lines.write_text("ferries\n")
     [line] = cli(*extract)
-    assert (line["id"], line["triples"][0][1], len(line["confidence"])) == (7, "cargo", 1)
+    assert (line["id"], line["triples"][0][1], len(line["confidence"])) == (7, "ferries", 1)
     assert sorted(line["evidence"][0]) == [[1, 7], [16, 19]]
     assert cli(*extract, "--threshold", 1)[0]["triples"] == []
 

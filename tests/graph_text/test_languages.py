@@ -65,7 +65,9 @@ def trained(request):
     texts, graphs = ck.data.unpair(corpus(request.param, 640, seed=0), halves=True)
     # One corpus comes from a system that writes accents as characters of their own.
     texts = in_form("NFD", [text._asdict() for text in texts])
-    preset = ck.models.GraphTextPreset(width=32, latent=0, learning_rate=8e-3, batch_size=16)
+    preset = ck.models.GraphTextPreset(
+        width=32, reader="lstm", latent=0, learning_rate=8e-3, batch_size=16
+    )
     model = preset.build(texts, graphs)
     model.least_probability = 0.0  # Among odd names, so small a model is seldom sure.
     model.fit(texts, graphs, 16, epochs=10, verbose=0)

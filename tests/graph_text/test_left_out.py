@@ -7,7 +7,7 @@ from cyclekeras.errors import InputError
 from cyclekeras.graph_text.files.shards import CorpusCache
 
 TEXTS, GRAPHS = ck.data.unpair(ck.data.toy_corpus(40))
-PRESET = ck.models.GraphTextPreset(width=8, heads=1, latent=0, tagger=False)
+PRESET = ck.models.GraphTextPreset(width=8, reader="lstm", heads=1, latent=0, tagger=False)
 NOTHING = ck.data.Text("Nothing here.")
 
 

@@ -37,7 +37,9 @@ ODD_TEXTS = [
 
 @pytest.fixture(scope="module")
 def model():
-    model = ck.models.GraphTextPreset(width=48, latent=4, learning_rate=6e-3).build(TEXTS, GRAPHS)
+    model = ck.models.GraphTextPreset(width=48, reader="lstm", latent=4, learning_rate=6e-3).build(
+        TEXTS, GRAPHS
+    )
     model.fit(TEXTS, GRAPHS, epochs=16, validation_data=unpair(HELD_OUT), verbose=0)
     return model
 
@@ -185,7 +187,9 @@ print(json.dumps([x.numpy().tolist() for x in answers] + [refusal], default=byte
 def test_plain_cycle_trains_under_xla_in_mixed_precision(monkeypatch):
     # Each shape compiles for most of a minute. test_xla.py trains on all of them.
     monkeypatch.setattr("cyclekeras.graph_text.model._XLA_SHAPES", 1)
-    preset = ck.models.GraphTextPreset(16, latent=0, learning_rate=0.01, dtype="mixed_bfloat16")
+    preset = ck.models.GraphTextPreset(
+        16, reader="lstm", latent=0, learning_rate=0.01, dtype="mixed_bfloat16"
+    )
     model = preset.build(TEXTS[:200], GRAPHS[:90])
     model.least_probability = 0.0
     model.compile(keras.optimizers.Adam(0.01), jit_compile=True, steps_per_execution=5)

@@ -5,7 +5,9 @@ import cyclekeras as ck
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.scores.evaluation import paired_scores
 
-PRESET = ck.models.GraphTextPreset(width=32, latent=0, learning_rate=0.01, tagger=False)
+PRESET = ck.models.GraphTextPreset(
+    width=32, reader="lstm", latent=0, learning_rate=0.01, tagger=False
+)
 TEXTS, GRAPHS = ck.data.unpair(ck.data.toy_corpus(100))
 PAIR = {"triples": [["Zed", "owns", "Alf"]], "text": "Alf belongs to Zed."}
 

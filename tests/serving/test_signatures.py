@@ -165,7 +165,7 @@ def with_secrets(texts, graphs):
 def graph_text(t5=None, **settings):
     entries = ck.data.toy_corpus(40)
     corpora = with_secrets(*ck.data.unpair(entries))
-    settings |= {"width": 16, "latent": 2, "least_probability": 0}
+    settings |= {"width": 16, "latent": 2, "least_probability": 0, "reader": "lstm"}
     if t5:
         preset = ck.models.T5Preset(t5=t5, **settings)
         model = preset.take_over(preset.build(*corpora), corpora[0])
@@ -500,7 +500,9 @@ def test_words_of_names_are_exported_only_as_hashes_and_long_numbers_not_at_all(
 @pytest.mark.parametrize("include_names", [False, True])
 def test_without_a_tagger_only_the_names_find_entities(include_names):
     corpora = with_secrets(*ck.data.unpair(ck.data.toy_corpus(10)))
-    model = ck.models.GraphTextPreset(width=8, tagger=False, least_probability=0).build(*corpora)
+    model = ck.models.GraphTextPreset(
+        width=8, reader="lstm", tagger=False, least_probability=0
+    ).build(*corpora)
     texts = [corpora[0][-1].text, ""]
     extract = model.endpoints(include_names)["extract"].batched.function
     answer = extract(tf.constant(texts), tf.constant(["[]", "[]"]))

@@ -120,7 +120,9 @@ def family(kind):
         if kind == "graph-text":
             data = unpair(toy_corpus(2 if MODE == "jax" else 40))
             data = [side[:1] for side in data] if MODE == "jax" else data
-            model = ck.models.GraphTextPreset(width=8, heads=1, latent=2).build(*data)
+            model = ck.models.GraphTextPreset(width=8, reader="lstm", heads=1, latent=2).build(
+                *data
+            )
         elif kind == "affine":
             model, data = ck.models.AffineCycleCVAE(3, 1, 2, tries=1), (rows, rows[:, :1])
             model.build(rows.shape)

@@ -30,7 +30,7 @@ COMMANDS = {
     "cygen": "--data={}/x*.npy --steps=90 --set=flow_steps=0 --set=draws=1 --set=batch=4",
     "cycle-cvae": "--x={0}/x0.npy --y={0}/y.npy --steps=700 --set=width=4 --set=batch_size=4",
     "graph-text": "--graphs={0}/graphs.jsonl --texts={0}/texts.jsonl --steps=80 --set=width=8 "
-    "--set=heads=1 --set=batch_size=4",
+    "--reader=lstm --set=heads=1 --set=batch_size=4",
 }
 
 

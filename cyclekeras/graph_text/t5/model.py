@@ -70,7 +70,7 @@ class T5GraphText(GraphText):
         >>> keras_hub.models.T5Tokenizer("tiny.model").save_to_preset("tiny")
         >>> keras_hub.models.T5Backbone(12, 1, 2, 8, 16).save_to_preset("tiny")
         >>> texts = [{"text": "Ann knows Bo.", "entities": ["Ann", "Bo"]}]
-        >>> preset = ck.models.T5Preset(t5="tiny", width=8, latent=0, tagger=False)
+        >>> preset = ck.models.T5Preset(t5="tiny", width=8, reader="lstm", latent=0, tagger=False)
         >>> model = preset.take_over(preset.build(texts, [[("Bo", "knows", "Ann")]]), texts)
         >>> type(model).__name__, type(model.decoder).__name__
         ('T5GraphText', 'T5Writer')

@@ -40,7 +40,7 @@ class T5Preset(GraphTextPreset):
 
     Example (`T5GraphText` has one of `take_over`):
 
-        >>> preset = ck.models.T5Preset(t5="google/flan-t5-small", width=8)
+        >>> preset = ck.models.T5Preset(t5="google/flan-t5-small", width=8, reader="lstm")
         >>> warm_up = preset.build(*ck.data.unpair(ck.data.toy_corpus(10)))
         >>> type(warm_up).__name__
         'GraphText'

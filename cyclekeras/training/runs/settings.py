@@ -14,6 +14,8 @@ from cyclekeras.training import storage
 
 _DIGESTS = {"fingerprint", "contents", "label_digest", "graph_digest"}
 FILES = {"data", "x", "y", "graphs", "texts", "pairs"}
+# An earlier release had other defaults for these, which its models keep.
+_NEW_DEFAULTS = {"least_probability"}
 _FIXED = {"model", "columns"}
 _RECORD = "changed_on_resuming"
 
@@ -90,7 +92,8 @@ def changes(
         known: For a run of an earlier release, the settings to compare besides those that it has.
     """
     earlier, now = _flat(earlier), _flat(now)
-    names = [name for name in earlier | now if known is None or name in earlier or name in known]
+    had = earlier.keys() - _NEW_DEFAULTS
+    names = [name for name in earlier | now if known is None or name in had or name in known]
     pairs = {name: (earlier.get(name), now.get(name)) for name in names}
     changed = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
     if _DIGESTS & earlier.keys() and not _DIGESTS & changed.keys():

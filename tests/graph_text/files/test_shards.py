@@ -14,7 +14,7 @@ from cyclekeras.models import GraphTextPreset
 from cyclekeras.training import Run
 
 TEXTS, GRAPHS = unpair(toy_corpus(600))
-TINY = {"width": 8, "heads": 1, "latent": 0, "batch_size": 8}
+TINY = {"width": 8, "heads": 1, "latent": 0, "batch_size": 8, "reader": "lstm"}
 
 
 def test_the_vocabulary_is_the_same_when_counted_in_parts(monkeypatch):

@@ -22,7 +22,9 @@ ODD_NAMES = [[["Ｍ２_ﬁsh", "cargo", "\ufffd (1.0)."]]]
 @pytest.fixture(scope="module")
 def model(tiny_t5):
     rates = {"learning_rate": 6e-3, "t5_rate": 6e-3, "kl_weight": 0.002}
-    preset = ck.models.T5Preset(width=48, latent=4, tagger=False, t5=tiny_t5, **rates)
+    preset = ck.models.T5Preset(
+        width=48, reader="lstm", latent=4, tagger=False, t5=tiny_t5, **rates
+    )
     warm_up = preset.build(TEXTS, GRAPHS)
     warm_up.fit(TEXTS, GRAPHS, epochs=6, verbose=0)
     model = preset.take_over(warm_up, TEXTS)
@@ -76,7 +78,9 @@ def test_a_token_that_spans_two_words_gives_the_readers_both():
     vocabulary = build_vocabulary(texts, [(("Ann", "and", "Bo"),)])
     subwords = SubwordVocabulary([" (", "and", ")", ".", ")."], [-1.0] * 5)
     writer = ck.layers.T5Writer(ck.layers.T5(keras_hub.models.T5Backbone(8, 1, 1, 2, 2)), range(8))
-    readers = ck.models.GraphTextPreset(width=8, latent=0, tagger=False).for_vocabulary(vocabulary)
+    readers = ck.models.GraphTextPreset(
+        width=8, reader="lstm", latent=0, tagger=False
+    ).for_vocabulary(vocabulary)
     model = ck.models.T5GraphText(
         vocabulary, subwords, decoder=writer, classifier=readers.classifier
     )

@@ -36,7 +36,7 @@ def with_gat():
         gat = gat_v2.GATv2HomGraphUpdate(
             num_heads=2, per_head_channels=4, receiver_tag=tfgnn.TARGET
         )
-    preset = ck.models.GraphTextPreset(width=8, heads=2, latent=0, tagger=False)
+    preset = ck.models.GraphTextPreset(width=8, reader="lstm", heads=2, latent=0, tagger=False)
     return preset.build(TEXTS, GRAPHS, updates=[gat]), gat
 
 
@@ -72,7 +72,9 @@ def test_a_users_gatv2_trains_under_xla_reloads_and_exports(tmp_path, new_proces
 
 @pytest.mark.slow
 def test_the_preset_trains_under_xla_in_all_its_shapes_reloads_and_exports(tmp_path):
-    preset = ck.models.GraphTextPreset(width=8, heads=2, latent=2, graph_encoder="tfgnn")
+    preset = ck.models.GraphTextPreset(
+        width=8, reader="lstm", heads=2, latent=2, graph_encoder="tfgnn"
+    )
     model = preset.build(TEXTS, GRAPHS)
     model.compile(keras.optimizers.Adam(0.01), jit_compile=True)
     history = model.fit(TEXTS, GRAPHS, batch_size=4, epochs=3, steps_per_epoch=20, verbose=0)
