@@ -50,7 +50,7 @@ GPU_IMAGE_PYTHON ?= 3.12
 try-gpu-image: | $(UV)
 	$(UV) venv -q --clear --no-project -p $(GPU_IMAGE_PYTHON) $(VENV)-3.12
 	$(UV) pip compile -q setup.py --no-deps --no-annotate --no-header | sed 's/==.*//' \
-		| grep -vxE 'tensorflow|tf-keras' | $(INSTALL) -p $(VENV)-3.12 -r - "jax==0.11.*" pytest hypothesis
+		| grep -vxE 'tensorflow|tf-keras|keras-nlp' | $(INSTALL) -p $(VENV)-3.12 -r - "jax==0.11.*" pytest hypothesis
 	KERAS_BACKEND=jax $(VENV)-3.12/bin/python -m pytest -q -p no:cacheprovider tests/test_gpu_image.py
 
 # Any Python can install uv. Outside this folder, pyenv does not insist on ours.
@@ -64,14 +64,14 @@ $(VENV)/core: setup.py .python-version | $(UV)
 	$(INSTALL) -p $(VENV) -e .
 	touch $@
 
-# With every extra for TensorFlow, which means the oldest Keras that is supported.
+# With every extra for TensorFlow.
 $(VENV)/installed: $(VENV)/core
-	$(INSTALL) -p $(VENV) -e ".[dev,t5,gnn,metrics,reference]"
+	$(INSTALL) -p $(VENV) -e ".[dev,gnn,metrics,reference]"
 	touch $@
 
-# Without TensorFlow, and on the newest Keras.
+# Without TensorFlow.
 $(JAX_VENV)/installed: setup.py .python-version | $(UV)
 	$(UV) venv -q --clear $(JAX_VENV)
 	$(INSTALL) -p $(JAX_VENV) -e ".[dev,jax]"
-	$(UV) pip uninstall -q -p $(JAX_VENV) tensorflow tf-keras
+	$(UV) pip uninstall -q -p $(JAX_VENV) tensorflow tensorflow-text tf-keras
 	touch $@

@@ -16,9 +16,9 @@ from cyclekeras.cli.flags import (
     run_from,
     with_settings,
 )
-from cyclekeras.errors import InputError
+from cyclekeras.errors import InputError, tell
 from cyclekeras.graph_text.baselines.rule_based import RuleBased
-from cyclekeras.graph_text.corpus import Entry, Graph, as_graph, entities_of
+from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_graph, entities_of, paired_texts
 from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 from cyclekeras.graph_text.extraction.command import extract as extract
@@ -29,12 +29,14 @@ from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preset import GraphTextPreset
 from cyclekeras.graph_text.runs import Corpus, corpus_of, fit, fit_baseline, read_corpus
 from cyclekeras.graph_text.scores.evaluation import (
+    entity_coverage,
     graph_text_scores,
     paired_scores,
     read_back,
     unpaired_scores,
     variations,
 )
+from cyclekeras.graph_text.scores.name_agreement import name_agreement
 from cyclekeras.graph_text.t5.model import T5GraphText
 from cyclekeras.graph_text.t5.preset import T5Preset
 from cyclekeras.training.runs.budget import Budget
@@ -44,6 +46,7 @@ from cyclekeras.training.runs.settings import Settings, fingerprint
 _PARTS = ("graph_encoder", "reader")
 _SCORED_GRAPHS = 500
 _VARIED_BY_T5 = 100
+_LEAST_AGREEMENT = 5
 _EXAMPLES = 6
 _GRAPHS_OF_A_COMMON_NAME = 5
 _DEFAULT_EPOCHS = {"lstm": 20, "t5": 4}
@@ -72,7 +75,8 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     if flags.data:
         scores = _score(model, load_webnlg("dev"), "WebNLG 2017 dev", flags, draws=0)
     else:
-        scores = _score_round_trip(model, graphs)
+        scores = _score_writing(model, graphs)
+    scores |= _score_reading(model, corpus.texts or paired_texts(corpus.pairs), graphs)
     shown = {} if flags.baseline else {"examples": _examples(model, _anonymous(graphs))}
     run.record_metrics(scores | shown)
     return scores
@@ -191,6 +195,26 @@ def _training_graphs(settings: Settings) -> Sequence[Graph]:
     return graphs
 
 
+def _score_writing(model: Any, graphs: Sequence[Graph]) -> dict[str, Any]:
+    if not isinstance(model, GraphText):
+        return _score_round_trip(model, graphs)
+    some = _spread(graphs)
+    coverage = entity_coverage(model.predict(some), some)
+    return {"scored_on": "training graphs and texts", "entity_coverage": round(coverage, 2)}
+
+
+def _score_reading(model: Any, texts: Sequence[Text], graphs: Sequence[Graph]) -> dict[str, float]:
+    if not isinstance(model, GraphText):
+        return {}
+    score = name_agreement(model, _spread(texts), graphs)
+    if score is None:
+        tell("the texts and graphs share too few names to score reading; evaluate with --pairs")
+        return {}
+    if score < _LEAST_AGREEMENT:
+        tell(f"the model has hardly learnt to read: name_agreement is {score:.1f} of 100")
+    return {"name_agreement": round(score, 2)}
+
+
 def _score_round_trip(
     model: Any, graphs: Sequence[Graph], name: str = "training graphs"
 ) -> dict[str, Any]:
@@ -199,9 +223,9 @@ def _score_round_trip(
     return {"scored_on": name, **_rounded(unpaired_scores(model, _spread(graphs)))}
 
 
-def _spread(graphs: Sequence[Graph], count: int = _SCORED_GRAPHS) -> Sequence[Graph]:
-    stride = math.ceil(sum(map(bool, graphs)) / count) or 1
-    return list(itertools.islice(filter(None, graphs), 0, None, stride))
+def _spread[Row](rows: Sequence[Row], count: int = _SCORED_GRAPHS) -> Sequence[Row]:
+    stride = math.ceil(sum(map(bool, rows)) / count) or 1
+    return list(itertools.islice(filter(None, rows), 0, None, stride))
 
 
 def _rounded(scores: dict[str, float]) -> dict[str, float]:

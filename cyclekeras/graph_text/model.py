@@ -108,7 +108,7 @@ class GraphText(Model):
         name_dropout: float = 0.25,
         tagger: keras.Layer | None = None,
         supervision: Literal["none", "some", "only"] = "none",
-        least_probability: float = 0.3,
+        least_probability: float = 0.4,
         memory: keras.Layer | None = None,
         denials: Sequence[str] = _DENIALS,
         **kwargs: Any,

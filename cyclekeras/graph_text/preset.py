@@ -35,6 +35,7 @@ from cyclekeras.training.schedule import Schedule
 
 _HASHES_PER_WORD, _MOST_HASHES = 16, 2**14
 _PAIRS_PER_ENTITY, _MOST_PAIRS = 100, 2**19
+_SELF_TRAINED_TEMPERATURE = 3.0
 _MASKS = ("[MASK]", "<mask>")
 
 
@@ -50,7 +51,7 @@ class GraphTextPreset:
         tagger: Whether to learn to find new names in texts that list none.
         graph_encoder: `dense`, or `tfgnn` for a `TFGNNEncoder`.
         least_probability: The least that an extracted triple must have. See `GraphText`.
-        reader: A pretrained encoder, as `load_encoder` takes it, or `lstm`, which needs no download.
+        reader: A pretrained encoder, by its Hugging Face name or folder, or `lstm`.
         reader_layers: How many of that encoder's layers are used, at most.
         frozen_layers: How many of those are not trained.
         reader_rate: Adam's peak rate for the others.
@@ -139,6 +140,7 @@ class GraphTextPreset:
         sparse = updates or self.graph_encoder == "tfgnn"
         encoder: Any = functools.partial(TFGNNEncoder, updates=updates) if sparse else GraphEncoder
         matcher, tokenizer = self._reader(words)
+        matcher.temperature = 1.0 if supervision == "only" else _SELF_TRAINED_TEMPERATURE
         rates = dict.fromkeys(["graph_to_text", "text_to_graph", "tagger"], rate)
         if pretrained := self.reader != "lstm":
             rates["pretrained"] = rate.times(self.reader_rate / self.learning_rate)

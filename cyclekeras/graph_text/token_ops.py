@@ -17,6 +17,11 @@ def uniform(like: Tensor, seed: Seed) -> Tensor:
     return tfd.Uniform().sample(ops.shape(like), seed=seed)
 
 
+def count(mask: Tensor, axis: int | tuple[int, ...]) -> Tensor:
+    """The number of true values, as float32."""
+    return ops.sum(ops.cast(mask, "float32"), axis=axis)
+
+
 def draw_from(ids: range, like: Tensor, seed: Seed) -> Tensor:
     """Some of `ids`, in the shape of `like`."""
     return ids.start + ops.minimum(ops.cast(len(ids) * uniform(like, seed), "int32"), len(ids) - 1)

@@ -29,6 +29,8 @@ _MEANINGS = {
     "variation_edit_distance": "Tokens to change between two variations of a text, on average.",
     "round_trip_f1": "Micro F1 of the triples extracted from the model's own texts, in percent. It "
     "shows that the two directions agree, not that the texts are right.",
+    "name_agreement": "How often real texts, read with their names hidden, give a name a role that "
+    "it has in the graphs: an F1 in percent. Compare it between runs on the same data.",
     "entity_coverage": "Texts that name every entity of their graph, in percent.",
     "variations_in_10_draws": "Distinct best texts for a graph over ten draws of z, on average.",
     "digit_accuracy": "Real pictures read right, after the best one-to-one relabelling.",

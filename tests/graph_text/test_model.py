@@ -87,6 +87,46 @@ def test_odd_texts_get_answers_in_order(model):
     assert new == [("MS Quuxly", "launchYear", "1777")]
 
 
+def test_the_words_decide_and_not_what_the_graphs_say_of_the_names(model):
+    built = sorted({(s, o) for graph in GRAPHS for s, r, o in graph if r == "builtIn"})[:40]
+    texts = [f"{ship} has its home port in {port}.".replace("_", " ") for ship, port in built]
+    assert ck.metrics.triple_f1(model.extract(texts), [[(s, "homePort", o)] for s, o in built]) > 90
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["{} was not built in {}.", "{} never has its home port in {}.", "Ask {} about {} soon."],
+)
+def test_a_denial_or_a_mere_mention_gives_nothing_even_where_the_graphs_have_the_fact(model, form):
+    built = sorted({(s, o) for graph in GRAPHS for s, r, o in graph if r == "builtIn"})[:40]
+    found = model.extract([form.format(*names).replace("_", " ") for names in built])
+    assert sum(map(bool, found)) <= 4
+
+
+def test_several_topics_and_a_pronoun_keep_their_own_facts(model):
+    text = "MS Ada was built in Port Oak. It carries tea. MS Bea was launched in 1931."
+    assert {tuple(triple) for triple in model.extract([text])[0]} == {
+        ("MS Ada", "builtIn", "Port Oak"),
+        ("MS Ada", "cargo", "tea"),
+        ("MS Bea", "launchYear", "1931"),
+    }
+
+
+def test_a_relation_that_training_never_saw_is_found_by_its_name(model):
+    texts = [Text(f"The {r} of MS Ada is Bo.", ("MS_Ada", "Bo")) for r in ("captain", "owner")]
+    found = model.extract(texts, relations=["owner", "captain", "cargo"])
+    assert found == [[("MS_Ada", r, "Bo")] for r in ("captain", "owner")]
+
+
+def test_the_score_without_pairs_tells_a_trained_reader_from_an_untrained_one(model):
+    untrained = ck.models.GraphTextPreset(8, 1, reader="lstm").build(TEXTS[:200], GRAPHS)
+    trained, chance = (
+        ck.metrics.name_agreement(m, TEXTS[:200], GRAPHS) for m in (model, untrained)
+    )
+    assert trained > 60 and chance < 5
+    assert ck.metrics.name_agreement(model, TEXTS[:200], [[("a", "cargo", "b")]]) is None
+
+
 def test_raw_texts_give_known_names_as_the_graphs_spell_them_and_new_ones_as_written(model):
     known = {name for graph in GRAPHS for name in entities_of(graph)}
     found = model.with_entities([entry.texts[0].text for entry in HELD_OUT])

@@ -37,7 +37,9 @@ def test_every_preset_chooses_xla_on_a_gpu(monkeypatch):
     pretend_gpu(monkeypatch)
     models = [LatentPreset().build(kind, Array(X)) for kind in MODELS]
     models.append(CyclePreset().build(Array(X), ["a", "b"]))
-    models.append(ck.models.GraphTextPreset(width=8, reader="lstm", heads=1).build(*unpair(toy_corpus(9))))
+    models.append(
+        ck.models.GraphTextPreset(width=8, reader="lstm", heads=1).build(*unpair(toy_corpus(9)))
+    )
     assert [model.name for model in models if not model.jit_compile] == []
 
 
@@ -62,7 +64,8 @@ def test_a_model_from_a_cpu_and_one_under_a_strategy_choose_xla_too(monkeypatch,
             marks=pytest.mark.slow,
         ),
         pytest.param(
-            "ck.models.GraphTextPreset(width=8, reader="lstm", heads=1).build(*(d := unpair(toy_corpus(60)))), d",
+            "ck.models.GraphTextPreset(8, 1, reader='lstm')"
+            ".build(*(d := unpair(toy_corpus(60)))), d",
             4,
             marks=pytest.mark.slow,
         ),

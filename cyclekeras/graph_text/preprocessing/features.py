@@ -16,6 +16,7 @@ class Features(TypedDict, total=False):
         words, tags: (texts, length), in training: the ids of all the words, and the tag of each.
         subjects, relations, objects: (graphs, triples): entity numbers and relation ids.
         confidence: (texts, triples), float32: the probability of each triple that was read.
+        listed: (texts, 1), in training: 1 if the text came with a list of its entities.
         recalled: (texts, 1), bool, in training: whether a `FactMemory` has all of a text's triples.
         relation_words: (graphs, triples, words): the word ids of each relation's name.
         reader_tokens, reader_words: (texts, length, subwords): the reader's subword tokens for each
@@ -35,6 +36,7 @@ class Features(TypedDict, total=False):
     relations: Array
     objects: Array
     confidence: Array
+    listed: Array
     recalled: Array
     relation_words: Array
     reader_tokens: Array

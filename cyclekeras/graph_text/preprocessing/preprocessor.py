@@ -87,7 +87,10 @@ class Preprocessor:
             tag = lambda _: self._name_spotter.tags(text)  # noqa: E731
         names = self.entities_of(text, entities, tag)
         mentions = link(self.str_ops, text, *names)
-        return self.encode_mentions(text, mentions, names, training), names
+        features = self.encode_mentions(text, mentions, names, training)
+        if training:
+            features["listed"] = (entities != "").any(axis=1, keepdims=True).astype("int32")
+        return features, names
 
     def encode_mentions(
         self, text: Tokens, mentions: Mentions, entities: Names, training: bool = False

@@ -13,10 +13,10 @@ from cyclekeras.conditionals.protocol import conditional
 from cyclekeras.graph_text.networks.base import MASKED, Network
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
-from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
+from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, UNKNOWN_RELATION
 from cyclekeras.graph_text.reading.text_encoder import TextEncoder
 
-_FAR_FETCHED = -4.0  # As a logit: a chance of 2%.
+FAR_FETCHED = -4.0  # As a logit: a chance of 2%.
 
 
 class GraphDistribution(NamedTuple):
@@ -33,16 +33,22 @@ class GraphDistribution(NamedTuple):
     weights: Tensor
 
     def log_prob(self, graph: Features) -> Tensor:
-        """The log-probability of each graph, whose entities are numbered as the text's."""
+        """The log-probability of each graph, whose entities are numbered as the text's.
+
+        A pair that the graph gives `UNKNOWN_RELATION` counts nothing.
+        """
         batch, entities, _, relations = ops.shape(self.logits)
-        pair = (ops.arange(batch)[:, None] * entities + graph["subjects"]) * entities
-        pair += graph["objects"]
+        pair = graph["subjects"] * entities + graph["objects"]
+        unknown = ops.where(graph["relations"] == UNKNOWN_RELATION, pair, -1)[..., None]
+        unknown = ops.any(unknown == ops.arange(entities * entities), axis=1)
+        pairs = self.pairs & ~ops.reshape(unknown, (batch, entities, entities))
+        pair += ops.arange(batch)[:, None] * entities * entities
         relation = ops.maximum(graph["relations"] - FIRST_RELATION, 0)
         stated = ops.take(self.logits, pair * relations + relation)
         # Every answer is scored as a no, and the few that are a yes are then put right.
         change = ops.softplus(stated) - ops.take(self.weights, relation) * ops.softplus(-stated)
-        counts = (graph["relations"] >= FIRST_RELATION) & ops.take(self.pairs, pair)
-        all_no = ops.where(self.pairs, ops.sum(ops.softplus(self.logits), axis=-1), 0.0)
+        counts = (graph["relations"] >= FIRST_RELATION) & ops.take(pairs, pair)
+        all_no = ops.where(pairs, ops.sum(ops.softplus(self.logits), axis=-1), 0.0)
         return ops.sum(ops.where(counts, change, 0.0), axis=1) - ops.sum(all_no, axis=(1, 2))
 
     def sample(self, seed: Seed | None = None) -> Features:
@@ -71,7 +77,7 @@ class GraphDistribution(NamedTuple):
         if twice is not None:
             both_ways = ops.concatenate([logits, ops.swapaxes(logits, 1, 2)], axis=-1)
             second = ops.top_k(ops.reshape(both_ways, (batch, entities, -1)), 2)[0][..., 1]
-            of_entity = ops.where(twice & (second > _FAR_FETCHED), second, of_entity)
+            of_entity = ops.where(twice & (second > FAR_FETCHED), second, of_entity)
         bar = ops.minimum(ops.minimum(of_entity[:, :, None], of_entity[:, None, :]), 0.0)
         least = ops.convert_to_tensor(least, "float32")
         bar = ops.maximum(bar, ops.maximum(ops.log(least) - ops.log1p(-least), MASKED))

@@ -43,6 +43,8 @@ class RelationMatcher(Network):
     Args:
         encoder: A `PretrainedEncoder` or an `LSTMEncoder`.
         mention_id: The token whose embedding marks a mention.
+        temperature: Divides the logits at extraction. A reader that learnt from its own labels is
+            too sure of itself.
 
     Example:
         >>> text = {"tokens": [[-1, 11, -2]], "reader_tokens": [[[0], [5], [0]]]}
@@ -57,12 +59,18 @@ class RelationMatcher(Network):
     reads_names = True
 
     def __init__(
-        self, encoder: keras.Layer, width: int, mention_id: int = 1, **kwargs: Any
+        self,
+        encoder: keras.Layer,
+        width: int,
+        mention_id: int = 1,
+        temperature: float = 1.0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.encoder = encoder
         self.width = width
         self.mention_id = mention_id
+        self.temperature = temperature
         inner = encoder.width
         self.shapes = self.table(FIRST_WORD, inner, "shapes", scale=0)
         self.distances = self.table(2 * _FARTHEST + 1, width, "distances", scale=0)
@@ -122,7 +130,8 @@ class RelationMatcher(Network):
 
     def read(self, text: Features, schema: Features, threshold: Tensor) -> Features:
         """As `GraphText.read`."""
-        return self(text, schema).mode(least=threshold)
+        graphs = self(text, schema)
+        return graphs._replace(logits=graphs.logits / self.temperature).mode(least=threshold)
 
     def _attention(self, entities: Tensor, keys: Tensor, place: Tensor, words: Tensor) -> Tensor:
         """(texts, pairs, length). It starts out on the words between the two first mentions."""

@@ -7,123 +7,72 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed
 from cyclekeras.graph_text import token_ops
-from cyclekeras.graph_text.networks.base import MASKED
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.string_ops import trim
-from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_RELATION, FIRST_WORD
-from cyclekeras.graph_text.reading import augmentation, templates
+from cyclekeras.graph_text.preprocessing.vocabulary import (
+    END,
+    FIRST_RELATION,
+    FIRST_WORD,
+    UNKNOWN_RELATION,
+)
+from cyclekeras.graph_text.reading import augmentation, pseudo_labels, templates
 from cyclekeras.graph_text.reading.lexicon import Lexicon
-from cyclekeras.graph_text.reading.relation_classifier import listed, mentions_of
+from cyclekeras.graph_text.reading.relation_classifier import mentions_of
 from cyclekeras.graph_text.reading.relation_matcher import unit
-from cyclekeras.graph_text.reading.spanning_tree import spanning_tree
-from cyclekeras.graph_text.token_ops import chance, draw_from, padded_alike, uniform
+from cyclekeras.graph_text.token_ops import chance, count, draw_from, padded_alike, uniform
 from cyclekeras.training.schedule import Schedule
 
-_MEMORY_WEIGHT = 3.0
-_ALIGNMENT, _RARE, _SHARES_RATE = 1.0, 1e-3, 0.05
-_GRAPH_EVIDENCE = 5.0
-_RECALLED, _FAR_FETCHED = 0.45, -4.0
 # The reader starts on generated texts, and then takes on real ones with ever more entities.
-_MOST_ENTITIES = Schedule([(0.12, 1), (0.121, 3), (0.45, 8), (0.5, 100)])
+_MOST_ENTITIES = Schedule([(0.12, 1), (0.12, 3), (0.45, 8), (0.5, 100)])
+# The shares of names, of texts and of relations that are changed.
 _RENAMED, _GARBLED, _HIDDEN = 0.5, 0.2, 0.1
-_DENIED, _SCRAMBLED, _ALONE = 0.1, 0.08, 0.1
-_INVENTED, _INVENTED_RELATIONS = 0.15, 32
-_SAMPLED_RELATIONS = 256
+_DENIED, _SCRAMBLED, _LEFT_OUT = 0.1, 0.08, 0.1
+_INVENTED = 0.15
+_INVENTED_RELATIONS, _SAMPLED_RELATIONS = 32, 288
 
 
 class SelfTraining:
     """The reader's side of a `GraphText`'s step."""
 
     def __init__(self, model: Any) -> None:
-        self.model = model
-        self.lexicon = Lexicon(model.vocabulary, model.preprocessor.reader_tokenizer)
-        self._denials = self.lexicon.ids(model.denials) if model.denials else None
-        relations = model.preprocessor.str_ops.strings(model.vocabulary.relations)
-        self._schema = model.preprocessor.encode_relations(relations)["reader_relations"]
-        counts = np.array(model.vocabulary.relation_counts, "float32")
+        self.model, vocabulary, preprocessor = model, model.vocabulary, model.preprocessor
+        self._lexicon = Lexicon(vocabulary, preprocessor.reader_tokenizer)
+        self._denials = self._lexicon.ids(model.denials) if model.denials else None
+        schema = preprocessor.encode_relations(preprocessor.str_ops.strings(vocabulary.relations))
+        self._schema = schema["reader_relations"]
+        counts = np.array(vocabulary.relation_counts, "float32")
         self._shares = counts / counts.sum()
 
-    def label(self, text: Features, training: bool) -> Features:
-        """The graph of each real text: a tree over its entities, by the reader and the memory."""
-        schema = {"reader_relations": ops.convert_to_tensor(self._schema)}
-        logits, pairs, _ = self.model.classifier(text, schema, training=False)
-        logits, memory = ops.stop_gradient(logits), self.model.memory
-        # Unchecked, a few relations would take over from those that resemble them.
-        aligned = logits + _ALIGNMENT * ops.log((self._shares + _RARE) / (memory.shares + _RARE))
-        recalled = memory(text["reader_names"])
-        scores = aligned + _MEMORY_WEIGHT * ops.log1p(100 * recalled)
-        best = ops.max(scores, axis=-1, keepdims=True)
-        both = ops.concatenate([best[..., 0], ops.max(aligned, axis=-1)])
-        tree, read_alone = ops.split(spanning_tree(both, ops.concatenate([pairs, pairs])), 2)
-        if training:
-            # The fewer the entities, the surer the tree.
-            edges = ops.sum(ops.cast(read_alone, "float32"), axis=(1, 2), keepdims=True)
-            counted = pairs & (self._is_begun(2) & ~self._denies(text))[..., None]
-            stated = ops.where(read_alone[..., None], ops.softmax(aligned), 0.0)
-            weights = ops.where(counted, ops.maximum(edges, 1) ** -2, 0.0)
-            memory.observe(text["reader_names"], stated, weights)
-            given = ops.sum(ops.where(tree[..., None], ops.softmax(scores), 0.0), axis=(0, 1, 2))
-            given /= ops.maximum(ops.sum(given), 1)
-            memory.shares.assign(memory.shares + _SHARES_RATE * (given - memory.shares))
-
-        chosen = (tree[..., None] & (scores == best)) | ((logits > 0) & (recalled > _RECALLED))
-        # A further mention is for a further fact. Left out, the writers would learn to invent it.
-        others = ops.where(pairs[..., None] & ~chosen & (logits > _FAR_FETCHED), scores, MASKED)
-        facts = ops.sum(ops.cast(ops.any(chosen, axis=-1), "int32"), axis=1)
-        facts += ops.sum(ops.cast(ops.any(chosen, axis=-1), "int32"), axis=2)
-        spare = (
-            ops.sum(ops.cast(mentions_of(text["tokens"], text["reader_names"]), "int32"), axis=-1)
-            > facts
-        )
-        runner_up = (others == ops.max(others, axis=(1, 3), keepdims=True)) & (others > MASKED)
-        chosen |= runner_up & spare[:, None, :, None]
-        graph = listed(ops.where(chosen & pairs[..., None], scores, MASKED), ops.shape(pairs)[1])
-        doubtful = tree & (ops.max(recalled, axis=-1) < _RECALLED)
-        return graph | {"recalled": ~ops.any(doubtful, axis=(1, 2))[:, None]}
-
     def remember(self, graph: Features) -> None:
-        """The facts of a graph weigh far more than a reading."""
-        entities, relations = ops.shape(graph["reader_names"])[1], len(self._schema)
-        pairs = ops.one_hot(graph["subjects"] * entities + graph["objects"], entities * entities)
-        kinds = ops.cast(
-            graph["relations"][..., None] == FIRST_RELATION + np.arange(relations, dtype="int32"),
-            "float32",
-        )
-        stated = ops.reshape(ops.swapaxes(pairs, 1, 2) @ kinds, (-1, entities, entities, relations))
-        weights = _GRAPH_EVIDENCE * ops.max(stated, axis=-1)
-        self.model.memory.observe(graph["reader_names"], stated, weights)
+        """Take note of a batch of graphs."""
+        pseudo_labels.remember(self.model.memory, graph)
+
+    def label(self, text: Features, training: bool) -> Features:
+        """The graph of each real text."""
+        schema = {"reader_relations": ops.convert_to_tensor(self._schema)}
+        graphs = self.model.classifier(text, schema, training=False)
+        trusted = self._is_begun(2) & ~self._denies(text) if training else None
+        return pseudo_labels.label(self.model.memory, text, graphs, self._shares, trusted)
 
     def plain_text(self, graph: Features, seed: Seed) -> Tensor:
-        return templates.from_templates(graph, self.lexicon, seed)
+        """Tokens that state the graph without the writer's help."""
+        return templates.from_templates(graph, self._lexicon, seed)
 
-    def loss(
-        self,
-        written: Features | None,
-        real: Features,
-        seed: Seed,
-        training: bool,
-    ) -> Tensor:
-        """-log p(graph | text), summed over generated texts and real ones with their graphs."""
+    def loss(self, written: Features | None, real: Features, seed: Seed, training: bool) -> Tensor:
+        """-log p(graph | text), summed over generated texts and, in training, labelled real ones.
+
+        Without generated texts, the real ones are pairs.
+        """
         invent_seed, change_seed, schema_seed, word_seed = split_seed(seed, 4)
-        schema, batches = ops.convert_to_tensor(self._schema), [] if written else [real]
-        if written:
+        schema, batches = ops.convert_to_tensor(self._schema), [real]
+        if written is not None:
+            batches = []
             if training:
                 written, invented = self._with_invented_relations(written, invent_seed)
                 schema = ops.concatenate(padded_alike([schema, invented]))
-            batches.append(
-                written | {"tokens": token_ops.spell_out_relations(written["tokens"], written)}
-            )
-        if written and training:
-            entities = ops.sum(
-                ops.cast(ops.any(mentions_of(real["tokens"], real["reader_names"]), -1), "int32"),
-                1,
-                keepdims=True,
-            )
-            batches.append(
-                augmentation.emptied(
-                    real, self._denies(real) | ~(real["recalled"] | self._is_begun(entities))
-                )
-            )
+                batches.append(self._trusted(real, ops.mean(count(written["relations"] != 0, 1))))
+            tokens = token_ops.spell_out_relations(written["tokens"], written)
+            batches.append(written | {"tokens": tokens})
         examples = augmentation.stacked(batches)
         if training:
             examples = self._tight(self._augmented(self._tight(examples), change_seed))
@@ -136,35 +85,46 @@ class SelfTraining:
     def subwords(self, words: Tensor, seed: Seed) -> Tensor:
         """The reader's tokens for word ids. A random word stands in for an unknown one."""
         unknown = (words > END) & (words < FIRST_WORD)
-        words = ops.where(unknown, draw_from(self.lexicon.spare, words, seed), words)
-        return ops.take(self.lexicon.subwords, ops.maximum(words, 0), axis=0)
+        words = ops.where(unknown, draw_from(self._lexicon.spare, words, seed), words)
+        return ops.take(self._lexicon.subwords, ops.maximum(words, 0), axis=0)
+
+    def _trusted(self, real: Features, usual_triples: Tensor) -> Features:
+        """The part of the labels that is worth learning from, as yet."""
+        entities = count(ops.any(mentions_of(real["tokens"], real["reader_names"]), axis=-1), 1)
+        ready = real["recalled"] | self._is_begun(entities[:, None])
+        # Many names in a raw text have no relation in the schema, so only its best triples count.
+        relations = real["relations"]
+        rank = ops.cast(ops.arange(ops.shape(relations)[1]), "float32")
+        doubtful = (real["listed"] == 0) & (relations != 0) & (rank > usual_triples + 0.5)
+        real = real | {"relations": ops.where(doubtful, UNKNOWN_RELATION, relations)}
+        return augmentation.emptied(real, self._denies(real) | ~ready)
 
     def _augmented(self, examples: Features, seed: Seed) -> Features:
-        seeds = split_seed(seed, 9)
+        seeds, lexicon = iter(split_seed(seed, 9)), self._lexicon
         vectors = unit(ops.stop_gradient(self.model.classifier.pooled(examples["reader_names"])))
-        examples = augmentation.renamed(examples, vectors, _RENAMED, seeds[0])
-        names = examples["reader_names"]
-        noise = draw_from(range(1, int(self.lexicon.subwords.max())), names, seeds[7])
-        names = ops.where(chance(_GARBLED, names[..., :1], seeds[8]) & (names > 0), noise, names)
-        examples["reader_names"] = ops.where(chance(_HIDDEN, names[..., :1], seeds[1]), 0, names)
-        first = examples["tokens"][:, :1]
-        draw = ops.where(first != 0, uniform(first, seeds[2]), 1.0)
+        examples = augmentation.renamed(examples, vectors, _RENAMED, next(seeds))
+        names, first = examples["reader_names"], examples["tokens"][:, :1]
+        noise = draw_from(range(1, int(lexicon.subwords.max())), names, next(seeds))
+        names = ops.where(chance(_GARBLED, names[..., :1], next(seeds)) & (names > 0), noise, names)
+        examples["reader_names"] = ops.where(chance(_HIDDEN, names[..., :1], next(seeds)), 0, names)
+        draw = ops.where(first != 0, uniform(first, next(seeds)), 1.0)
         if self._denials is not None:
-            examples = augmentation.denied(examples, draw < _DENIED, self._denials, seeds[3])
+            examples = augmentation.denied(examples, draw < _DENIED, self._denials, next(seeds))
         rows = (draw >= _DENIED) & (draw < _DENIED + _SCRAMBLED)
-        examples = augmentation.scrambled(examples, rows, self.lexicon, seeds[4])
-        examples = augmentation.emptied(examples, chance(_ALONE, first, seeds[5]))
-        return augmentation.joined(examples, seeds[6])
+        examples = augmentation.scrambled(examples, rows, lexicon, next(seeds))
+        # Some texts then stand alone.
+        examples = augmentation.emptied(examples, chance(_LEFT_OUT, first, next(seeds)))
+        return augmentation.joined(examples, next(seeds))
 
     def _with_invented_relations(self, written: Features, seed: Seed) -> tuple[Features, Tensor]:
         """Give random names to some relations that the text spells out, as new ones will have."""
-        seeds, count = split_seed(seed, 4), _INVENTED_RELATIONS
-        words = draw_from(self.lexicon.spare, ops.zeros((count, 2)), seeds[0])
+        seeds, size = split_seed(seed, 4), _INVENTED_RELATIONS
+        words = draw_from(self._lexicon.spare, ops.zeros((size, 2)), seeds[0])
         words = ops.where(chance(np.float32([1, 0.4]), words, seeds[1]), words, 0)
-        subwords = ops.reshape(ops.take(self.lexicon.subwords, words, axis=0), (count, -1))
+        subwords = ops.reshape(ops.take(self._lexicon.subwords, words, axis=0), (size, -1))
         relations = written["relations"]
         new = token_ops.copied(written, written["tokens"]) & chance(_INVENTED, relations, seeds[2])
-        which = draw_from(range(count), relations, seeds[3])
+        which = draw_from(range(size), relations, seeds[3])
         spelt = padded_alike([ops.take(words, which, axis=0), written["relation_words"]])
         changes: Features = {
             "relations": ops.where(new, FIRST_RELATION + len(self._schema) + which, relations),
@@ -195,12 +155,11 @@ class SelfTraining:
 
 
 def _sampled(examples: Features, schema: Tensor, seed: Seed) -> tuple[Features, Tensor]:
-    """The batch's relations and some others, so that a step's cost does not grow with the schema."""
-    relations, ids = examples["relations"], FIRST_RELATION + ops.arange(schema.shape[0])
+    """The batch's relations and some others, so that the loss costs the same for any schema."""
+    relations, ids = examples["relations"], FIRST_RELATION + ops.arange(ops.shape(schema)[0])
     present = ops.any(ops.reshape(relations, (-1, 1)) == ids, axis=0)
     kept = ops.top_k(ops.cast(present, "float32") + uniform(ids, seed), _SAMPLED_RELATIONS)[1]
     found = relations[..., None] == FIRST_RELATION + kept
-    renumbered = ops.where(
-        ops.any(found, axis=-1), FIRST_RELATION + ops.argmax(ops.cast(found, "int32"), axis=-1), 0
-    )
-    return examples | {"relations": renumbered}, ops.take(schema, kept, axis=0)
+    places = FIRST_RELATION + ops.argmax(ops.cast(found, "int32"), axis=-1)
+    relations = ops.where(ops.any(found, axis=-1), places, ops.minimum(relations, UNKNOWN_RELATION))
+    return examples | {"relations": relations}, ops.take(schema, kept, axis=0)

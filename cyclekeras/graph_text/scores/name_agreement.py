@@ -13,7 +13,7 @@ _FEWEST_NAMES = 20
 
 
 def name_agreement(model: Any, texts: Sequence[Text], graphs: Iterable[Graph]) -> float | None:
-    """How well the model reads texts with all names hidden, by the roles that graphs give the names.
+    """How well the model reads texts with their names hidden, by the names' roles in the graphs.
 
     If the reader makes a hidden name the object of `capital`, and some graph has it there too, that
     agrees. The result is an F1 in percent: its precision is over the roles given to names that the
