@@ -11,6 +11,7 @@ from cyclekeras.graph_text import token_ops
 from cyclekeras.graph_text.preprocessing.encoded_corpus import LENGTH_STEP
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.string_ops import trim
+from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_SHAPE
 from cyclekeras.graph_text.reading.plain_cycle import PlainCycle
 from cyclekeras.graph_text.reading.self_training import SelfTraining
 from cyclekeras.training.schedule import value_at
@@ -118,13 +119,19 @@ class Cycles:
         return terms
 
     def _tagging_generated(self, written: Features, seed: Seed, training: bool) -> Tensor:
-        tokens = self._tight(token_ops.spell_out_relations(written["tokens"], written))
-        words, tags = token_ops.spell_out_entities(written | {"tokens": tokens})
+        seeds = split_seed(seed, 3)
+        written = written | {"tokens": token_ops.spell_out_relations(written["tokens"], written)}
+        if isinstance(self.reading, SelfTraining) and training:
+            written = self.reading.with_non_facts(written, seeds[0])
+        words, tags = token_ops.spell_out_entities(
+            written | {"tokens": self._tight(written["tokens"])}
+        )
         words = self._tight(words)
-        text: Features = {"words": words, "tags": tags[:, : ops.shape(words)[1]]}
+        known = ops.where(words < self.model.vocabulary.size, words, FIRST_SHAPE)
+        text: Features = {"words": known, "tags": tags[:, : ops.shape(words)[1]]}
         if isinstance(self.reading, SelfTraining):
-            text["reader_words"] = self.reading.subwords(words, seed)
-        return self._tagging(text, split_seed(seed)[0], training)["tagger"]
+            text["reader_words"] = self.reading.subwords(words, seeds[1])
+        return self._tagging(text, seeds[2], training)["tagger"]
 
     def _tagging(self, text: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
         """The tagger's loss, with some names hidden as new ones will be."""

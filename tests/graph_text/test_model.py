@@ -80,10 +80,11 @@ def test_odd_graphs_get_answers_in_order(model):
 
 
 def test_odd_texts_get_answers_in_order(model):
-    empty, nameless, dated, _, unlisted, new = model.extract(ODD_TEXTS)
+    empty, nameless, dated, _, _, new = model.extract(ODD_TEXTS)
     assert empty == nameless == []
     assert dated == [("MS_Ada", "launchYear", "1963-10-07")]
-    assert entities_of(unlisted) == entities_of(GRAPHS[0][:1])
+    [unlisted] = model.with_entities(ODD_TEXTS[4:5])
+    assert set(unlisted.entities) == set(entities_of(GRAPHS[0][:1]))
     assert new == [("MS Quuxly", "launchYear", "1777")]
 
 

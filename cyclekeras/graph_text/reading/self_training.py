@@ -88,6 +88,15 @@ class SelfTraining:
         words = ops.where(unknown, draw_from(self._lexicon.spare, words, seed), words)
         return ops.take(self._lexicon.subwords, ops.maximum(words, 0), axis=0)
 
+    def with_non_facts(self, examples: Features, seed: Seed) -> Features:
+        """Some of the texts deny a fact, and some state none."""
+        seeds, first = split_seed(seed, 3), examples["tokens"][:, :1]
+        draw = ops.where(first != 0, uniform(first, seeds[0]), 1.0)
+        if self._denials is not None:
+            examples = augmentation.denied(examples, draw < _DENIED, self._denials, seeds[1])
+        rows = (draw >= _DENIED) & (draw < _DENIED + _SCRAMBLED)
+        return augmentation.scrambled(examples, rows, self._lexicon, seeds[2])
+
     def _trusted(self, real: Features, usual_triples: Tensor) -> Features:
         """The part of the labels that is worth learning from, as yet."""
         entities = count(ops.any(mentions_of(real["tokens"], real["reader_names"]), axis=-1), 1)
@@ -100,18 +109,14 @@ class SelfTraining:
         return augmentation.emptied(real, self._denies(real) | ~ready)
 
     def _augmented(self, examples: Features, seed: Seed) -> Features:
-        seeds, lexicon = iter(split_seed(seed, 9)), self._lexicon
+        seeds, lexicon = iter(split_seed(seed, 7)), self._lexicon
         vectors = unit(ops.stop_gradient(self.model.classifier.pooled(examples["reader_names"])))
         examples = augmentation.renamed(examples, vectors, _RENAMED, next(seeds))
         names, first = examples["reader_names"], examples["tokens"][:, :1]
         noise = draw_from(range(1, int(lexicon.subwords.max())), names, next(seeds))
         names = ops.where(chance(_GARBLED, names[..., :1], next(seeds)) & (names > 0), noise, names)
         examples["reader_names"] = ops.where(chance(_HIDDEN, names[..., :1], next(seeds)), 0, names)
-        draw = ops.where(first != 0, uniform(first, next(seeds)), 1.0)
-        if self._denials is not None:
-            examples = augmentation.denied(examples, draw < _DENIED, self._denials, next(seeds))
-        rows = (draw >= _DENIED) & (draw < _DENIED + _SCRAMBLED)
-        examples = augmentation.scrambled(examples, rows, lexicon, next(seeds))
+        examples = self.with_non_facts(examples, next(seeds))
         # Some texts then stand alone.
         examples = augmentation.emptied(examples, chance(_LEFT_OUT, first, next(seeds)))
         return augmentation.joined(examples, next(seeds))

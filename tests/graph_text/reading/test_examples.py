@@ -65,15 +65,16 @@ def test_joined_texts_keep_every_word_and_every_fact_once(examples):
 
 def test_a_denial_stands_before_the_last_name_and_takes_only_its_facts(examples, lexicon):
     denials = lexicon.ids(["never"])
+    never = denials.item()
     denied = augmentation.denied(examples, ops.ones((len(ENTRIES), 1), "bool"), denials, SEED)
     for (text, triples), (new, kept) in zip(rows(examples), rows(denied), strict=True):
         last = [token for token in text if isinstance(token, tuple)][-1]
         if text.count(last) > 1:
             assert (new, kept) == (text, triples)
             continue
-        after = new[new.index(denials[0, 0]) + 1 :]
+        after = new[new.index(never) + 1 :]
         assert [token for token in after if isinstance(token, tuple)] == [last]
-        assert [token for token in new if token != denials[0, 0]] == text
+        assert [token for token in new if token != never] == text
         assert kept == {triple for triple in triples if last not in triple}
 
 

@@ -34,4 +34,4 @@ def test_it_trains_saves_and_is_served_with_a_new_relation(tmp_path):
     serve = model.endpoints()["extract_by_schema"].function
     served = serve(*map(tf.constant, ([text["text"]], [text["entities"]], schema, 0.0)))
     assert [part.decode() for part in served["triples"].numpy()[0, 0]] == [*facts[0].triple]
-    assert served["confidence"][0, 0] == pytest.approx(facts[0].confidence, rel=1e-4)
+    assert float(served["confidence"][0, 0]) == pytest.approx(facts[0].confidence, rel=1e-4)
