@@ -112,7 +112,9 @@ class Cycles:
             share = value_at(self.model.rule_based_share, self.model.progress)
             both = token_ops.padded_alike([self.reading.plain_text(graph, seeds[1]), tokens])
             tokens = ops.where(token_ops.chance(share, tokens[:, :1], seeds[2]), *both)
-        written = graph | {"tokens": tokens}
+        _, triples, words = ops.shape(graph["relation_words"])
+        # With room for the words of its relations.
+        written = graph | {"tokens": ops.pad(tokens, [[0, 0], [0, triples + words]])}
         terms = {"y_cycle": self.reading.loss(written, real, seeds[3], training) / _rows(real)}
         if self.model.tagger is not None:
             terms["tagger"] = self._tagging_generated(written, seeds[4], training)
@@ -123,9 +125,8 @@ class Cycles:
         written = written | {"tokens": token_ops.spell_out_relations(written["tokens"], written)}
         if isinstance(self.reading, SelfTraining) and training:
             written = self.reading.with_non_facts(written, seeds[0])
-        words, tags = token_ops.spell_out_entities(
-            written | {"tokens": self._tight(written["tokens"])}
-        )
+        written["tokens"] = self._tight(written["tokens"])
+        words, tags = token_ops.spell_out_entities(written)
         words = self._tight(words)
         known = ops.where(words < self.model.vocabulary.size, words, FIRST_SHAPE)
         text: Features = {"words": known, "tags": tags[:, : ops.shape(words)[1]]}

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
+import numpy as np
 
 from cyclekeras.backend.config import default
 from cyclekeras.conditionals.gaussian import Gaussian
@@ -17,7 +18,9 @@ from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.networks.base import HEADS
 from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
-from cyclekeras.graph_text.preprocessing.reader_tokenizer import PREFIXES
+from cyclekeras.graph_text.preprocessing.reader_tokenizer import PREFIXES, ReaderTokenizer
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
+from cyclekeras.graph_text.preprocessing.tokens import Tokens
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.pretrained.checkpoints import load_encoder
 from cyclekeras.graph_text.pretrained.encoder import PretrainedEncoder
@@ -139,8 +142,8 @@ class GraphTextPreset:
         rate = Schedule([(0, 0.1), (0.02, 1), (0.3, 1), (1, 0.02)])
         sparse = updates or self.graph_encoder == "tfgnn"
         encoder: Any = functools.partial(TFGNNEncoder, updates=updates) if sparse else GraphEncoder
-        matcher, tokenizer = self._reader(words)
-        matcher.temperature = 1.0 if supervision == "only" else _SELF_TRAINED_TEMPERATURE
+        temperature = 1.0 if supervision == "only" else _SELF_TRAINED_TEMPERATURE
+        matcher, tokenizer = self._reader(words, temperature)
         rates = dict.fromkeys(["graph_to_text", "text_to_graph", "tagger"], rate)
         if pretrained := self.reader != "lstm":
             rates["pretrained"] = rate.times(self.reader_rate / self.learning_rate)
@@ -177,20 +180,27 @@ class GraphTextPreset:
         model.compile(keras.optimizers.Adam(self.learning_rate, beta_2=0.98))
         return model
 
-    def _reader(self, words: int) -> tuple[RelationMatcher, Mapping[str, Any]]:
+    def _reader(self, words: int, temperature: float) -> tuple[RelationMatcher, Mapping[str, Any]]:
         """The network that reads texts, and the description of its tokenizer."""
         policy: dict[str, Any] = {"dtype": self.dtype}
         if self.reader == "lstm":
-            size = min(_HASHES_PER_WORD * words, _MOST_HASHES)
-            matcher = RelationMatcher(LSTMEncoder(size, self.width, **policy), self.width, **policy)
-            return matcher, {"kind": PREFIXES, "size": size}
-        backbone, tokenizer = load_encoder(self.reader)
-        depth = min(self.reader_layers, backbone.num_layers)
-        frozen = min(self.frozen_layers, depth)
-        encoder = PretrainedEncoder.of(backbone, tokenizer, frozen=frozen, depth=depth, **policy)
-        masks = (i for i, token in enumerate(tokenizer.get("tokens", ())) if token in _MASKS)
-        mention_id = next(masks, None) or tokenizer["unknown_id"]
-        return RelationMatcher(encoder, self.width, mention_id, **policy), tokenizer
+            size, mention_id = min(_HASHES_PER_WORD * words, _MOST_HASHES), 1
+            encoder, tokenizer = (
+                LSTMEncoder(size, self.width, **policy),
+                {"kind": PREFIXES, "size": size},
+            )
+        else:
+            backbone, tokenizer = load_encoder(self.reader)
+            depth = min(self.reader_layers, backbone.num_layers)
+            layers = {"frozen": min(self.frozen_layers, depth), "depth": depth}
+            encoder = PretrainedEncoder.of(backbone, tokenizer, **layers, **policy)
+            tokens: Any = tokenizer.get("tokens", ())
+            masks = (number for number, token in enumerate(tokens) if token in _MASKS)
+            mention_id = next(masks, None) or tokenizer["unknown_id"]
+        stop = Tokens(np.array(["."], object), np.array(0))
+        stop_id = int(ReaderTokenizer(tokenizer, StringOps()).words(stop)[0])
+        matcher = RelationMatcher(encoder, self.width, mention_id, stop_id, temperature, **policy)
+        return matcher, tokenizer
 
 
 PAPER = GraphTextPreset(width=512, expansion=4, learning_rate=7e-4, tagger=False, reader="lstm")

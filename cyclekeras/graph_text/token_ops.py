@@ -124,12 +124,12 @@ def rule_based(graph: Features, length: Tensor) -> Tensor:
 def spell_out_relations(tokens: Tensor, graph: Features) -> Tensor:
     """Replace pointers to relations by their words, as a real text has them.
 
-    A generated text that would be far longer than `tokens` loses its tail.
+    The result is no longer than `tokens`. A generated text that would be loses its tail.
     """
     triple = pointer(tokens) - ops.shape(graph["entity_words"])[1]
     spread = _spread(tokens, triple, graph["relation_words"])
     spread = ops.reshape(spread, (ops.shape(tokens)[0], -1))
-    return compact(ops, spread, spread != 0)[:, : ops.shape(tokens)[1] + 4]
+    return compact(ops, spread, spread != 0)[:, : ops.shape(tokens)[1]]
 
 
 def spell_out_entities(text: Features) -> tuple[Tensor, Tensor]:

@@ -44,7 +44,7 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
         2
     ] * 60
     lines = tmp_path / "lines.txt"
-    lines.write_text("No names.\n\nIt trades tea for salt.\n")
+    lines.write_text("Nameless\n\nIt trades tea for salt.\n")
     assert [bool(line["triples"]) for line in cli("extract", run, lines)] == [False, False, True]
     row = {"Id": 7, "text": " MS Ada carries tea.", "entities": ["MS_Ada", "tea", "1999"]}
     extract = ["extract", run, write_lines(tmp_path / "rows.jsonl", [row]), "--relations", lines]

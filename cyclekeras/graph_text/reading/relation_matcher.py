@@ -10,13 +10,13 @@ from cyclekeras.conditionals.protocol import conditional
 from cyclekeras.graph_text.networks.base import MASKED, Network
 from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_WORD
+from cyclekeras.graph_text.reading.pair_layout import LAYOUT_IDS, pair_layout
 from cyclekeras.graph_text.reading.relation_classifier import (
     GraphDistribution,
     distinct_pairs,
     mentions_of,
 )
 
-_FARTHEST = 16
 _KEY_WIDTH = 64
 # Nearly every answer is a no, unless the sentence has the relation's own words.
 _START_LOGIT = -7.0
@@ -37,12 +37,13 @@ class RelationMatcher(Network):
 
         logit(subject, relation, object) = pair . g(name) + c * sum of a[t] cos(word[t], name),
 
-    where `pair` is made of the two entities' states, their distance and the attended states, and
+    where `pair` is made of the two entities' states, where they stand and the attended states, and
     `name` and `word` are the encoder's input embeddings. No weight belongs to one relation.
 
     Args:
         encoder: A `PretrainedEncoder` or an `LSTMEncoder`.
         mention_id: The token whose embedding marks a mention.
+        stop_id: The token of a full stop.
         temperature: Divides the logits at extraction. A reader that learnt from its own labels is
             too sure of itself.
 
@@ -63,6 +64,7 @@ class RelationMatcher(Network):
         encoder: keras.Layer,
         width: int,
         mention_id: int = 1,
+        stop_id: int = 2,
         temperature: float = 1.0,
         **kwargs: Any,
     ) -> None:
@@ -70,15 +72,17 @@ class RelationMatcher(Network):
         self.encoder = encoder
         self.width = width
         self.mention_id = mention_id
+        self.stop_id = stop_id
         self.temperature = temperature
         inner = encoder.width
-        self.shapes = self.table(FIRST_WORD, inner, "shapes", scale=0)
-        self.distances = self.table(2 * _FARTHEST + 1, width, "distances", scale=0)
+        self.shapes = self.table(FIRST_WORD, inner, "shapes")
+        self.layouts = self.table(LAYOUT_IDS, width, "layouts")
         self.gains = self.add_weight((2,), "ones", name="gains")
         self.state_norm = self.norm(inner)
         self.roles = self.linear(2 * inner, 2 * width)
         self.queries = self.linear(inner, 2 * _KEY_WIDTH)
         self.memory = self.linear(inner, _KEY_WIDTH + width)
+        self.related = self.linear(width, 1)
         self.name_hidden = self.linear(inner, inner)
         self.name_scores = self.linear(2 * inner, width + 1)
 
@@ -106,12 +110,14 @@ class RelationMatcher(Network):
         kinds = unit(names) * self.encoder.width**0.5 + self.look_up(self.shapes, shapes[:, :, 0])
         subjects, objects = ops.split(self.roles(ops.concatenate([entities, kinds], -1)), 2, -1)
         subjects, objects = subjects[:, :, None], objects[:, None, :]
-        place = ops.argmax(ops.cast(mentions, "int32"), axis=-1)
-        distance = ops.clip(place[:, None, :] - place[:, :, None], -_FARTHEST, _FARTHEST)
+        layout = pair_layout(mentions, text["reader_tokens"][:, :, 0] == self.stop_id)
         keys, values = ops.split(self.memory(states), [_KEY_WIDTH], axis=-1)
-        attention = self._attention(entities, keys, place, tokens > 0)
+        attention = self._attention(entities, keys, layout.between, tokens > 0)
         pairs = subjects + objects + subjects * objects
-        pairs += self.look_up(self.distances, distance + _FARTHEST)
+        placed = ops.sum(ops.one_hot(layout.ids, LAYOUT_IDS, dtype=self.compute_dtype), axis=-2)
+        pairs += ops.reshape(
+            ops.reshape(placed, (-1, LAYOUT_IDS)) @ self.floats(self.layouts), ops.shape(pairs)
+        )
         pairs = ops.relu(pairs + ops.reshape(attention @ values, ops.shape(pairs)))
 
         relations = unit(self.pooled(schema["reader_relations"]))
@@ -123,8 +129,10 @@ class RelationMatcher(Network):
         left = [ops.reshape(pairs, (-1, self.width)), attended]
         right = [weights * self.width**-0.5, relations * _MATCH_LOGIT * self.gains[0]]
         logits = ops.concatenate(left, -1) @ ops.transpose(ops.concatenate(right, -1))
-        logits = ops.cast(logits + bias[:, 0] * 0.1, "float32") + _START_LOGIT
-        logits = ops.reshape(logits, (*ops.shape(distance), -1))
+        logits = (
+            ops.cast(logits + self.related(left[0]) + bias[:, 0] * 0.1, "float32") + _START_LOGIT
+        )
+        logits = ops.reshape(logits, (*ops.shape(layout.ids)[:3], -1))
         pairs = distinct_pairs(ops.any(mentions, axis=-1))
         return GraphDistribution(logits, pairs, ops.ones_like(bias[:, 0], "float32"))
 
@@ -133,12 +141,10 @@ class RelationMatcher(Network):
         graphs = self(text, schema)
         return graphs._replace(logits=graphs.logits / self.temperature).mode(least=threshold)
 
-    def _attention(self, entities: Tensor, keys: Tensor, place: Tensor, words: Tensor) -> Tensor:
-        """(texts, pairs, length). It starts out on the words between the two first mentions."""
+    def _attention(self, entities: Tensor, keys: Tensor, between: Tensor, words: Tensor) -> Tensor:
+        """(texts, pairs, length). It starts out on the words between the two mentions."""
         keys = ops.swapaxes(keys, 1, 2) * _KEY_WIDTH**-0.5
         subjects, objects = (query @ keys for query in ops.split(self.queries(entities), 2, -1))
-        after = ops.arange(ops.shape(words)[1]) > place[..., None]
-        between = self.floats(after[:, :, None] != after[:, None, :])
         subjects += self.floats(ops.where(words, 0.0, MASKED))[:, None]
-        weights = ops.softmax(subjects[:, :, None] + objects[:, None, :] + self.gains[1] * between)
-        return ops.reshape(weights, (ops.shape(words)[0], -1, ops.shape(words)[1]))
+        scores = subjects[:, :, None] + objects[:, None, :] + self.gains[1] * self.floats(between)
+        return ops.reshape(ops.softmax(scores), (ops.shape(words)[0], -1, ops.shape(words)[1]))

@@ -27,7 +27,8 @@ _MOST_ENTITIES = Schedule([(0.12, 1), (0.12, 3), (0.45, 8), (0.5, 100)])
 # The shares of names, of texts and of relations that are changed.
 _RENAMED, _GARBLED, _HIDDEN = 0.5, 0.2, 0.1
 _DENIED, _SCRAMBLED, _LEFT_OUT = 0.1, 0.08, 0.1
-_INVENTED = 0.15
+_INVENTED = 0.25
+_SYNONYMS, _SYNONYM_CHOICES = 4, 3000
 _INVENTED_RELATIONS, _SAMPLED_RELATIONS = 32, 288
 
 
@@ -123,19 +124,39 @@ class SelfTraining:
 
     def _with_invented_relations(self, written: Features, seed: Seed) -> tuple[Features, Tensor]:
         """Give random names to some relations that the text spells out, as new ones will have."""
-        seeds, size = split_seed(seed, 4), _INVENTED_RELATIONS
+        seeds, size = split_seed(seed, 5), _INVENTED_RELATIONS
         words = draw_from(self._lexicon.spare, ops.zeros((size, 2)), seeds[0])
-        words = ops.where(chance(np.float32([1, 0.4]), words, seeds[1]), words, 0)
+        words = ops.where(chance(np.float32([1, 0.5]), words, seeds[1]), words, 0)
         subwords = ops.reshape(ops.take(self._lexicon.subwords, words, axis=0), (size, -1))
         relations = written["relations"]
         new = token_ops.copied(written, written["tokens"]) & chance(_INVENTED, relations, seeds[2])
         which = draw_from(range(size), relations, seeds[3])
-        spelt = padded_alike([ops.take(words, which, axis=0), written["relation_words"]])
+        spelt = padded_alike(
+            [ops.take(self._reworded(words, seeds[4]), which, axis=0), written["relation_words"]]
+        )
         changes: Features = {
             "relations": ops.where(new, FIRST_RELATION + len(self._schema) + which, relations),
             "relation_words": ops.where(new[..., None], *spelt),
         }
         return written | changes, subwords
+
+    def _reworded(self, names: Tensor, seed: Seed) -> Tensor:
+        """A text may have only a part of a relation's name, or a word like one of its words."""
+        seeds, spare, pooled = (
+            split_seed(seed, 3),
+            self._lexicon.spare,
+            self.model.classifier.pooled,
+        )
+        others = np.arange(spare.start, spare.stop, dtype="int32")[:_SYNONYM_CHOICES]
+        own, theirs = (
+            unit(ops.stop_gradient(pooled(ops.take(self._lexicon.subwords, ids, axis=0))))
+            for ids in (names[:, 0], others)
+        )
+        nearest = ops.top_k(ops.cast(own @ ops.transpose(theirs), "float32"), _SYNONYMS)[1]
+        choice = draw_from(range(_SYNONYMS), names[:, :1], seeds[0])
+        synonym = spare.start + ops.take_along_axis(nearest, choice, axis=1)
+        first = ops.where(chance(0.5, synonym, seeds[1]), synonym, names[:, :1])
+        return ops.concatenate([first, ops.where(chance(0.5, first, seeds[2]), 0, names[:, 1:])], 1)
 
     def _is_begun(self, entities: Tensor) -> Tensor:
         return ops.cast(entities, "float32") <= _MOST_ENTITIES(self.model.progress)
