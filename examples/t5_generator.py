@@ -1,4 +1,4 @@
-"""T5 as the writer of the cycle, on a generated corpus with no pairs. Needs the extra `t5`.
+"""T5 as the writer of the cycle, on a generated corpus with no pairs.
 
     python examples/t5_generator.py [--t5 google/flan-t5-small]
 

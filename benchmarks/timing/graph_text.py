@@ -56,7 +56,7 @@ def verbalize_request(stored: Stored, graphs: list[Graph]) -> clocks.Work:
 
 
 def cases(folder: Path) -> clocks.Cases:
-    fresh = functools.cache(lambda: build(ck.models.GraphTextPreset()))
+    fresh = functools.cache(lambda: build(ck.models.GraphTextPreset(reader="lstm")))
     main_steps = functools.cache(lambda: steps(fresh(), [32, 320], [40, 2]))
     graphs, texts = [e.graph for e in queries()], [e.texts[0] for e in queries()]
 
@@ -106,7 +106,7 @@ def cases(folder: Path) -> clocks.Cases:
         return ["train", "graph-text", *files, "--steps=1", "--out", folder / f"new{size}"]
 
     def tfgnn() -> Any:
-        return build(ck.models.GraphTextPreset(graph_encoder="tfgnn"))
+        return build(ck.models.GraphTextPreset(graph_encoder="tfgnn", reader="lstm"))
 
     yield "step/dense", main_steps
     yield "verbalize/python", partial(python, "verbalize", "graphs", graphs)

@@ -18,6 +18,7 @@ from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.networks.base import HEADS
 from cyclekeras.graph_text.preprocessing.build_vocabulary import build_vocabulary
+from cyclekeras.graph_text.preprocessing.lexicon import with_words_of
 from cyclekeras.graph_text.preprocessing.reader_tokenizer import PREFIXES, ReaderTokenizer
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.tokens import Tokens
@@ -27,7 +28,6 @@ from cyclekeras.graph_text.pretrained.encoder import PretrainedEncoder
 from cyclekeras.graph_text.reading import templates
 from cyclekeras.graph_text.reading.entity_tagger import EntityTagger
 from cyclekeras.graph_text.reading.fact_memory import FactMemory
-from cyclekeras.graph_text.reading.lexicon import with_words_of
 from cyclekeras.graph_text.reading.lstm_encoder import LSTMEncoder
 from cyclekeras.graph_text.reading.relation_matcher import RelationMatcher
 from cyclekeras.graph_text.reading.text_encoder import TextEncoder
@@ -62,7 +62,8 @@ class GraphTextPreset:
 
     Example:
         >>> texts, graphs = ck.data.unpair(ck.data.toy_corpus(20))
-        >>> ck.models.GraphTextPreset(width=8, reader="lstm", heads=1).build(texts, graphs).decoder.width
+        >>> preset = ck.models.GraphTextPreset(width=8, heads=1, reader="lstm")
+        >>> preset.build(texts, graphs).decoder.width
         8
     """
 

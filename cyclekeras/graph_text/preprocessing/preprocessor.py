@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, FURTHER, OUTSIDE, UNSURE, Gazetteer
+from cyclekeras.graph_text.preprocessing.lexicon import Lexicon
 from cyclekeras.graph_text.preprocessing.linker import Mentions, link
 from cyclekeras.graph_text.preprocessing.name_spotter import NameSpotter
 from cyclekeras.graph_text.preprocessing.reader_tokenizer import ReaderTokenizer
@@ -69,6 +70,12 @@ class Preprocessor:
     def gazetteer(self) -> Gazetteer:
         """Slow to make, and needed only for texts that list no entities."""
         return Gazetteer(self.str_ops, self._vocabulary.entities)
+
+    @functools.cached_property
+    def lexicon(self) -> Lexicon:
+        """Needed only to train a `RelationMatcher`."""
+        assert self.reader_tokenizer
+        return Lexicon(self._vocabulary, self.reader_tokenizer)
 
     @functools.cached_property
     def _name_spotter(self) -> NameSpotter:

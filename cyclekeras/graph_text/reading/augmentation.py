@@ -10,10 +10,10 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
+from cyclekeras.graph_text.preprocessing.lexicon import Lexicon
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.string_ops import compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END
-from cyclekeras.graph_text.reading.lexicon import Lexicon
 from cyclekeras.graph_text.token_ops import chance, draw_from, ended, padded_alike, uniform
 
 NAME_FEATURES = ("reader_names", "entity_shapes")

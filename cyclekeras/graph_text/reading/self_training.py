@@ -16,7 +16,6 @@ from cyclekeras.graph_text.preprocessing.vocabulary import (
     UNKNOWN_RELATION,
 )
 from cyclekeras.graph_text.reading import augmentation, pseudo_labels, templates
-from cyclekeras.graph_text.reading.lexicon import Lexicon
 from cyclekeras.graph_text.reading.relation_classifier import mentions_of
 from cyclekeras.graph_text.reading.relation_matcher import unit
 from cyclekeras.graph_text.token_ops import chance, count, draw_from, padded_alike, uniform
@@ -37,7 +36,7 @@ class SelfTraining:
 
     def __init__(self, model: Any) -> None:
         self.model, vocabulary, preprocessor = model, model.vocabulary, model.preprocessor
-        self._lexicon = Lexicon(vocabulary, preprocessor.reader_tokenizer)
+        self._lexicon = preprocessor.lexicon
         self._denials = self._lexicon.ids(model.denials) if model.denials else None
         schema = preprocessor.encode_relations(preprocessor.str_ops.strings(vocabulary.relations))
         self._schema = schema["reader_relations"]

@@ -5,8 +5,8 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed
 from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.lexicon import SLOTS, Lexicon
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
-from cyclekeras.graph_text.reading.lexicon import SLOTS, Lexicon
 from cyclekeras.graph_text.token_ops import chance, ended, uniform
 
 _OPENING, _INVERTED, _FURTHER, _RELATIVE = range(4)

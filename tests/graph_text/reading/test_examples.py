@@ -10,7 +10,6 @@ from cyclekeras.graph_text import token_ops
 from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs, encode_pairs
 from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_WORD
 from cyclekeras.graph_text.reading import augmentation, self_training
-from cyclekeras.graph_text.reading.lexicon import Lexicon
 from cyclekeras.graph_text.reading.templates import from_templates
 
 ENTRIES = ck.data.toy_corpus(30)
@@ -24,7 +23,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def lexicon(model):
-    return Lexicon(model.vocabulary, model.preprocessor.reader_tokenizer)
+    return model.preprocessor.lexicon
 
 
 @pytest.fixture(scope="module")
