@@ -85,3 +85,11 @@ def test_a_model_of_a_newer_format_is_refused(tmp_path):
             archive.writestr(name, content)
     with pytest.raises(InputError, match="upgrade cyclekeras"):
         keras.saving.load_model(path)
+
+
+def test_a_kept_model_refuses_a_relation_that_it_never_learnt(tmp_path):
+    model = keras.saving.load_model(
+        unpacked(HERE / "models" / "graph-text.zip", tmp_path) / "model.keras"
+    )
+    with pytest.raises(InputError, match="knows only its training relations, and not 'new'"):
+        model.extract(["MS Ada carries tea."], relations=["cargo", "new"])

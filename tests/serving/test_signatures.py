@@ -220,16 +220,15 @@ def documents(model, texts):
         }
 
     yield Case("extract", request, tensors(model.facts(some)))
-    relations = model.vocabulary.relations[2:0:-1]
+    relations = [*model.vocabulary.relations[2:0:-1], "neverSeen"]
     sure = sorted({fact.confidence for fact in model.facts(some, relations)[0]})
     least = (sure[1] + sure[2]) / 2
     schema = {"relations": relations, "threshold": least}
     yield Case("extract_by_schema", request | schema, tensors(model.facts(some, relations, least)))
-    yield Case("extract_by_schema", request | schema | {"relations": ["new"]}, "only its training")
 
-    rows = [(some[0], relations, least), (some[1], [], 0.0), (some[1], relations, 0.0)]
+    rows = [(some[0], relations, least), (some[1], [], 0.0), (some[1], ["new"], 0.0)]
     found = [model.facts([text], names or None, least)[0] for text, names, least in rows]
-    rows += [(some[1], ["new"], 0.0), (some[1], [], 2.0)]
+    rows += [(some[1], [], 2.0)]
     request = {
         "text": [text.text for text, _, _ in rows],
         "entities": as_json(text.entities for text, _, _ in rows),
@@ -237,9 +236,9 @@ def documents(model, texts):
         "threshold": [least for _, _, least in rows],
     }
     expected = {
-        "triples": [*as_json([fact.triple for fact in row] for row in found), "", ""],
-        "evidence": [*as_json([fact[2:] for fact in row] for row in found), "", ""],
-        "error": ["", "", "", "only its training", "a probability"],
+        "triples": [*as_json([fact.triple for fact in row] for row in found), ""],
+        "evidence": [*as_json([fact[2:] for fact in row] for row in found), ""],
+        "error": ["", "", "", "a probability"],
     }
     yield Case("extract_by_schema_batch", request, expected)
 

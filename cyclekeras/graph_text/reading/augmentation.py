@@ -89,6 +89,14 @@ def scrambled(examples: Features, rows: Tensor, lexicon: Lexicon, seed: Seed) ->
     return examples | {"tokens": tokens, "relations": ops.where(rows, 0, examples["relations"])}
 
 
+def shuffled(examples: Features, rows: Tensor, seed: Seed) -> Features:
+    """In `rows`, put the words in random order: a relation's word alone states nothing."""
+    tokens = examples["tokens"]
+    mixed = ops.take_along_axis(tokens, ops.argsort(uniform(tokens, seed)), axis=1)
+    tokens = ended(ops.where(rows, mixed, tokens))
+    return examples | {"tokens": tokens, "relations": ops.where(rows, 0, examples["relations"])}
+
+
 def emptied(examples: Features, rows: Tensor) -> Features:
     """With no text and no triples in `rows`."""
     parts = selected(examples, ("tokens", "relations"))

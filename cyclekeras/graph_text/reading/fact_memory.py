@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Tensor, register
+from cyclekeras.backend import Shape, Tensor, register
 from cyclekeras.graph_text.networks.base import Network
 
 _SLOTS = 3
@@ -46,6 +46,10 @@ class FactMemory(Network):
         self.pairs = self.add_weight((rows, 2 + 2 * _SLOTS), "zeros", trainable=False, name="pairs")
         start = keras.initializers.Constant(1 / relations)
         self.shares = self.add_weight((relations,), start, trainable=False, name="shares")
+
+    @property
+    def output_shape(self) -> Shape:
+        return None, None, None, self.relations
 
     def call(self, names: Tensor) -> Tensor:
         """(texts, subjects, objects, relations), from 0 to 1, for `reader_names`."""

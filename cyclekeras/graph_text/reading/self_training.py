@@ -25,7 +25,7 @@ from cyclekeras.training.schedule import Schedule
 _MOST_ENTITIES = Schedule([(0.12, 1), (0.12, 3), (0.45, 8), (0.5, 100)])
 # The shares of names, of texts and of relations that are changed.
 _RENAMED, _GARBLED, _HIDDEN = 0.5, 0.2, 0.1
-_DENIED, _SCRAMBLED, _LEFT_OUT = 0.1, 0.08, 0.1
+_DENIED, _SCRAMBLED, _SHUFFLED, _LEFT_OUT = 0.08, 0.08, 0.04, 0.1
 _INVENTED = 0.25
 _SYNONYMS, _SYNONYM_CHOICES = 4, 3000
 _INVENTED_RELATIONS, _SAMPLED_RELATIONS = 32, 288
@@ -90,12 +90,13 @@ class SelfTraining:
 
     def with_non_facts(self, examples: Features, seed: Seed) -> Features:
         """Some of the texts deny a fact, and some state none."""
-        seeds, first = split_seed(seed, 3), examples["tokens"][:, :1]
+        seeds, first = split_seed(seed, 4), examples["tokens"][:, :1]
         draw = ops.where(first != 0, uniform(first, seeds[0]), 1.0)
         if self._denials is not None:
             examples = augmentation.denied(examples, draw < _DENIED, self._denials, seeds[1])
         rows = (draw >= _DENIED) & (draw < _DENIED + _SCRAMBLED)
-        return augmentation.scrambled(examples, rows, self._lexicon, seeds[2])
+        examples = augmentation.scrambled(examples, rows, self._lexicon, seeds[2])
+        return augmentation.shuffled(examples, (draw >= 1 - _SHUFFLED) & (first != 0), seeds[3])
 
     def _trusted(self, real: Features, usual_triples: Tensor) -> Features:
         """The part of the labels that is worth learning from, as yet."""

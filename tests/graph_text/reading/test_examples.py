@@ -88,6 +88,12 @@ def test_scrambled_texts_keep_their_names_and_lose_their_facts(examples, lexicon
         assert all(t in lexicon.common or t in lexicon.spare for t in new if isinstance(t, int))
 
 
+def test_shuffled_texts_keep_their_words_and_lose_their_facts(examples):
+    after = rows(augmentation.shuffled(examples, ops.ones((len(ENTRIES), 1), "bool"), SEED))
+    for (text, _), (new, triples) in zip(rows(examples), after, strict=True):
+        assert new != text and sorted(new, key=str) == sorted(text, key=str) and not triples
+
+
 def test_renaming_takes_another_name_of_the_same_kind():
     vectors = np.float32([[[1, 0, 0], [0, 1, 0]], [[0.9, 0, 0.436], [0, 0.9, 0.436]]])
     names = {"reader_names": [[[5], [6]], [[7], [8]]], "entity_shapes": [[[3], [3]]] * 2}

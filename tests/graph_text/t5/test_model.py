@@ -82,7 +82,11 @@ def test_a_token_that_spans_two_words_gives_the_readers_both():
         width=8, reader="lstm", latent=0, tagger=False
     ).for_vocabulary(vocabulary)
     model = ck.models.T5GraphText(
-        vocabulary, subwords, decoder=writer, classifier=readers.classifier
+        readers.vocabulary,
+        subwords,
+        decoder=writer,
+        classifier=readers.classifier,
+        memory=readers.memory,
     )
     features, _ = encode_texts(model.preprocessor, texts[:1], training=True)
     assert features["subwords"].tolist() == [[pointer(0), 3, 4, pointer(2), 7, END]]
