@@ -91,7 +91,7 @@ def main(_: list[str]) -> None:
     print(table.HEADER, flush=True)
     if "t5" in names and not importlib.util.find_spec("keras_hub"):
         names.remove("t5")
-        print(table.line("t5", {}, {}, "skipped: it needs the extra `t5`"), flush=True)
+        print(table.line("t5", {}, {}, "skipped: KerasHub is not installed"), flush=True)
     for group in itertools.batched(names, JOBS.value):
         for name, costs, gaps, faults in run_together(group, start):
             result = f"FAILED: {'; '.join(faults)}" if faults else "ok"

@@ -87,9 +87,8 @@ class GraphTextPreset:
 
     def __post_init__(self) -> None:
         sizes = self.width, self.heads, self.expansion, self.batch_size, self.learning_rate
-        sizes += self.reader_layers, self.reader_rate
         if (
-            min(sizes) <= 0
+            min(*sizes, self.reader_layers, self.reader_rate) <= 0
             or min(self.latent, self.kl_weight, self.name_dropout, self.frozen_layers) < 0
         ):
             raise InputError(f"sizes and rates must be positive: {self}")
@@ -184,6 +183,7 @@ class GraphTextPreset:
     def _reader(self, words: int, temperature: float) -> tuple[RelationMatcher, Mapping[str, Any]]:
         """The network that reads texts, and the description of its tokenizer."""
         policy: dict[str, Any] = {"dtype": self.dtype}
+        tokenizer: Any
         if self.reader == "lstm":
             size, mention_id = min(_HASHES_PER_WORD * words, _MOST_HASHES), 1
             encoder, tokenizer = (
@@ -195,7 +195,7 @@ class GraphTextPreset:
             depth = min(self.reader_layers, backbone.num_layers)
             layers = {"frozen": min(self.frozen_layers, depth), "depth": depth}
             encoder = PretrainedEncoder.of(backbone, tokenizer, **layers, **policy)
-            tokens: Any = tokenizer.get("tokens", ())
+            tokens = tokenizer.get("tokens", ())
             masks = (number for number, token in enumerate(tokens) if token in _MASKS)
             mention_id = next(masks, None) or tokenizer["unknown_id"]
         stop = Tokens(np.array(["."], object), np.array(0))

@@ -49,4 +49,5 @@ def endless():
 
 
 def flat_weights(model):
-    return np.concatenate([np.ravel(weight) for weight in model.get_weights()])
+    """All but a memory of facts, which each replica keeps for itself."""
+    return np.concatenate([np.ravel(weight) for weight in model.exported_variables])

@@ -106,24 +106,23 @@ def emptied(examples: Features, rows: Tensor) -> Features:
 def stacked(batches: list[Features]) -> Features:
     """The rows of several batches of examples."""
     names = ("tokens", *NAME_FEATURES, *TRIPLE_FEATURES)
-    parts: Any = batches
-    return {name: ops.concatenate(padded_alike([part[name] for part in parts])) for name in names}  # type: ignore[return-value]
+    parts = [selected(batch, names) for batch in batches]
+    both: Any = {name: ops.concatenate(padded_alike([p[name] for p in parts])) for name in names}
+    return both
 
 
 def joined(examples: Features, seed: Seed) -> Features:
     """Half as many texts, each made of two random ones, so that a text has several topics."""
     count = ops.shape(examples["tokens"])[0]
     order = ops.argsort(uniform(examples["tokens"][:, 0], seed))
-    first, second = (
-        map_features(lambda values, rows=rows: ops.take(values, rows, axis=0), examples)
-        for rows in (order[: (count + 1) // 2], order[count // 2 :])
-    )
+    first: Any = map_features(lambda x: ops.take(x, order[: (count + 1) // 2], axis=0), examples)
+    second: Any = map_features(lambda x: ops.take(x, order[count // 2 :], axis=0), examples)
     named = [half["entity_shapes"][:, :, 0] != 0 for half in (first, second)]
     offset = ops.sum(ops.cast(named[0], "int32"), axis=1, keepdims=True)
     second["tokens"] = ops.where(second["tokens"] < 0, second["tokens"] - offset, second["tokens"])
     second["subjects"] += offset
     second["objects"] += offset
-    both: Any = {name: ops.concatenate([first[name], second[name]], axis=1) for name in first}  # type: ignore[literal-required]
+    both: Any = {name: ops.concatenate([first[name], second[name]], axis=1) for name in first}
     real = ops.concatenate(named, axis=1)
     slots = compact(ops, ops.cumsum(ops.ones_like(real, "int32"), axis=1), real)[..., None]
     for name in NAME_FEATURES:

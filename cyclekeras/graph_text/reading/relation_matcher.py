@@ -9,7 +9,7 @@ from cyclekeras.backend import Shape, Tensor, register
 from cyclekeras.conditionals.protocol import conditional
 from cyclekeras.graph_text.networks.base import MASKED, Network
 from cyclekeras.graph_text.preprocessing.features import Features
-from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_WORD
+from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_WORD, UNKNOWN_RELATION
 from cyclekeras.graph_text.reading.pair_layout import LAYOUT_IDS, pair_layout
 from cyclekeras.graph_text.reading.relation_classifier import (
     GraphDistribution,
@@ -21,6 +21,7 @@ _KEY_WIDTH = 64
 # Nearly every answer is a no, unless the sentence has the relation's own words.
 _START_LOGIT = -7.0
 _MATCH_LOGIT = 10.0
+_NEW_LOGIT = 3.0
 
 
 def unit(vectors: Tensor) -> Tensor:
@@ -139,7 +140,9 @@ class RelationMatcher(Network):
     def read(self, text: Features, schema: Features, threshold: Tensor) -> Features:
         """As `GraphText.read`."""
         graphs = self(text, schema)
-        return graphs._replace(logits=graphs.logits / self.temperature).mode(least=threshold)
+        # Training has sharpened its own relations, so a new one needs a head start.
+        logits = graphs.logits + ops.where(schema["relations"] == UNKNOWN_RELATION, _NEW_LOGIT, 0.0)
+        return graphs._replace(logits=logits / self.temperature).mode(least=threshold)
 
     def _attention(self, entities: Tensor, keys: Tensor, between: Tensor, words: Tensor) -> Tensor:
         """(texts, pairs, length). It starts out on the words between the two mentions."""

@@ -126,7 +126,7 @@ class SelfTraining:
         """Give random names to some relations that the text spells out, as new ones will have."""
         seeds, size = split_seed(seed, 5), _INVENTED_RELATIONS
         words = draw_from(self._lexicon.spare, ops.zeros((size, 2)), seeds[0])
-        words = ops.where(chance(np.float32([1, 0.5]), words, seeds[1]), words, 0)
+        words = ops.where(chance(np.array([1, 0.5], "float32"), words, seeds[1]), words, 0)
         subwords = ops.reshape(ops.take(self._lexicon.subwords, words, axis=0), (size, -1))
         relations = written["relations"]
         new = token_ops.copied(written, written["tokens"]) & chance(_INVENTED, relations, seeds[2])
