@@ -19,6 +19,7 @@ from cyclekeras.graph_text.preprocessing.bucketing import (
     text_size,
 )
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
+from cyclekeras.graph_text.preprocessing.name_spotter import NameSpotter
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import trim
 
@@ -138,9 +139,10 @@ def draw_apart(
 
 def usable_texts(preprocessor: Preprocessor, texts: Sequence[Text]) -> Features:
     """Those that mention two entities or more. There may be none."""
-    features = encode_all(
-        functools.partial(encode_texts, training=True), preprocessor, texts, text_size
-    )
+    raw = [text.text for text in texts if not text.entities]
+    spotter = NameSpotter(raw, preprocessor.vocabulary.entities) if raw else None
+    encode = functools.partial(encode_texts, spotter=spotter, training=True)
+    features = encode_all(encode, preprocessor, texts, text_size)
     tokens = features["tokens"]
     first = tokens.min(axis=1, keepdims=True)
     return EncodedCorpus(features).rows(((tokens < 0) & (tokens != first)).any(axis=1)).features

@@ -32,7 +32,6 @@ from cyclekeras.io.text import composed
 type Tagger = Callable[[Features], Array]
 """Maps `Preprocessor.tagger_inputs` (texts, length) to the tags of `preprocessing.gazetteer`."""
 
-_COMMON_WORDS = 3000
 _LIKE_A_NAME = r" ?[\p{Lu}\p{Lo}\p{N}].*"
 _JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/、。，：；！？]"
 _JOINS_NEXT += rf"| ?[{UNSPACED}]\p{{M}}*"
@@ -63,36 +62,33 @@ class Preprocessor:
         self._relation_table = str_ops.table(
             {composed(relation): i for i, relation in enumerate(relations, FIRST_RELATION)}
         )
-        self._vocabulary, described = vocabulary, vocabulary.reader_tokenizer
+        self.vocabulary, described = vocabulary, vocabulary.reader_tokenizer
         self.reader_tokenizer = ReaderTokenizer(described, str_ops) if described else None
 
     @functools.cached_property
     def gazetteer(self) -> Gazetteer:
         """Slow to make, and needed only for texts that list no entities."""
-        return Gazetteer(self.str_ops, self._vocabulary.entities)
+        return Gazetteer(self.str_ops, self.vocabulary.entities)
 
     @functools.cached_property
     def lexicon(self) -> Lexicon:
         """Needed only to train a `RelationMatcher`."""
         assert self.reader_tokenizer
-        return Lexicon(self._vocabulary, self.reader_tokenizer)
-
-    @functools.cached_property
-    def _name_spotter(self) -> NameSpotter:
-        return NameSpotter(self._vocabulary.words[:_COMMON_WORDS], self._vocabulary.entities)
+        return Lexicon(self.vocabulary, self.reader_tokenizer)
 
     def encode_texts(
-        self, texts: Strings, entities: Strings, tag: Tagger | None = None, training: bool = False
+        self,
+        texts: Strings,
+        entities: Strings,
+        spotter: NameSpotter | None = None,
+        training: bool = False,
     ) -> tuple[Features, Names]:
         """Features of `texts` (texts,) with `entities` (texts, entities), and the entities.
 
-        A text whose list is empty is searched for known names, and for new ones with `tag` or, in
-        training, by their looks.
+        A text whose list is empty is searched for known names, and for new ones with `spotter`.
         """
         text = tokenize(self.str_ops, texts)
-        if training and tag is None:
-            tag = lambda _: self._name_spotter.tags(text)  # noqa: E731
-        names = self.entities_of(text, entities, tag)
+        names = self._entities_of(text, entities, spotter)
         mentions = link(self.str_ops, text, *names)
         features = self.encode_mentions(text, mentions, names, training)
         if training:
@@ -193,13 +189,13 @@ class Preprocessor:
         ids = self.str_ops.ops.arange(len(self._words), dtype="int32")
         return self.str_ops.ops.where(ids < FIRST_WORD, ids, self._shape_ids(self._words))
 
-    def entities_of(self, text: Tokens, entities: Strings, tag: Tagger | None) -> Names:
+    def _entities_of(self, text: Tokens, entities: Strings, spotter: NameSpotter | None) -> Names:
         """Each text's list or, where that is empty, the names that are found in it."""
         str_ops, ops = self.str_ops, self.str_ops.ops
         unlisted = ops.all(entities == "", axis=1)[:, None]
         found = str_ops.cond(
             ops.any(unlisted),
-            lambda: self.gazetteer.find(text, tag and tag(self.tagger_inputs(text))),
+            lambda: self.gazetteer.find(text, spotter and spotter.tags(text)),
             lambda: entities,
         )
         both = str_ops.concatenate([entities, str_ops.where(unlisted, found, "")], axis=1)

@@ -8,7 +8,10 @@ import cyclekeras as ck
 from cyclekeras.backend import as_seed
 from cyclekeras.graph_text import token_ops
 from cyclekeras.graph_text.preprocessing.bucketing import encode_graphs, encode_pairs
-from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_WORD
+from cyclekeras.graph_text.preprocessing.name_spotter import NameSpotter
+from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
+from cyclekeras.graph_text.preprocessing.string_ops import StringOps
+from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.reading import augmentation, self_training
 from cyclekeras.graph_text.reading.templates import from_templates
 
@@ -90,8 +93,11 @@ def test_scrambled_texts_keep_their_names_and_lose_their_facts(examples, lexicon
 
 def test_shuffled_texts_keep_their_words_and_lose_their_facts(examples):
     after = rows(augmentation.shuffled(examples, ops.ones((len(ENTRIES), 1), "bool"), SEED))
+    changed = 0
     for (text, _), (new, triples) in zip(rows(examples), after, strict=True):
-        assert new != text and sorted(new, key=str) == sorted(text, key=str) and not triples
+        assert sorted(new, key=str) == sorted(text, key=str) and not triples
+        changed += new != text
+    assert changed > 0.9 * len(ENTRIES)  # Four tokens keep their order once in 24 times.
 
 
 def test_renaming_takes_another_name_of_the_same_kind():
@@ -120,12 +126,13 @@ def test_words_of_the_templates_are_read_but_never_written(model):
         ("The Duke of Kent met Jean-Luc Picard.", ["Duke of Kent", "Jean-Luc Picard"]),
         ("J. Smith sold tea on May 4, 1999. The end.", ["J. Smith", "tea", "May 4, 1999"]),
         ("Ann - Bo is in Rome, Italy.", ["Ann", "Bo", "Rome", "Italy"]),
+        ("Bandeja paisa is in the Bar.", ["Bandeja paisa", "Bar"]),
     ],
 )
 def test_raw_training_texts_get_names_that_no_graph_has(text, names):
-    graphs = [[("Isle_of_Man", "export", "tea")]]
-    texts = ["Sam is in the Bar.", "Kim is in the Gym.", text]
-    preprocessor = ck.models.GraphTextPreset(8, 1, reader="lstm").build(texts, graphs).preprocessor
-    strings = preprocessor.str_ops.strings
-    _, (found, index) = preprocessor.encode_texts(strings([text]), strings([[""]]), training=True)
+    texts = ["Sam is in the Bar.", "Kim is in the Gym."] * 500 + ["Kim has Bandeja paisa."] * 3
+    known, strings = ["Isle_of_Man", "tea"], StringOps().strings
+    preprocessor = Preprocessor(Vocabulary([], 0, ["export"], [1], known))
+    spotter = NameSpotter([*texts, text], known)
+    _, (found, index) = preprocessor.encode_texts(strings([text]), strings([[""]]), spotter)
     assert found[index[0]].tolist() == names
