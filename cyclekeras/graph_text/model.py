@@ -38,19 +38,8 @@ _TAGGER_DEPTH = 1
 BEAMS = 5
 _RUNNER_UP_NATS = 3.0
 _RULE_BASED_SHARE = Schedule([(0.15, 1), (0.3, 0.5)])
-_DENIALS = (
-    "not",
-    "not",
-    "not",
-    "never",
-    "no",
-    "neither",
-    "nor",
-    "without",
-    "isn't",
-    "wasn't",
-    "didn't",
-)
+# The plainest denial counts three times.
+_DENIALS = (*["not"] * 3, "never", "no", "neither", "nor", "without", "isn't", "wasn't", "didn't")
 
 
 @register

@@ -186,10 +186,8 @@ class GraphTextPreset:
         tokenizer: Any
         if self.reader == "lstm":
             size, mention_id = min(_HASHES_PER_WORD * words, _MOST_HASHES), 1
-            encoder, tokenizer = (
-                LSTMEncoder(size, self.width, **policy),
-                {"kind": PREFIXES, "size": size},
-            )
+            encoder = LSTMEncoder(size, self.width, **policy)
+            tokenizer = {"kind": PREFIXES, "size": size}
         else:
             backbone, tokenizer = load_encoder(self.reader)
             depth = min(self.reader_layers, backbone.num_layers)
