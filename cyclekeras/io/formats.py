@@ -42,6 +42,8 @@ def find_separator(text: str, path: FilePath, decimal: str | None, labels: bool)
     start = next((i for i, line in enumerate(lines) if re.fullmatch(NUMBER, line)), 0)
     fits = all(re.fullmatch(SPELLINGS.get(decimal or "", NUMBER), line) for line in lines[start:])
     commas = [(number, line) for number, line in list(head.items())[start:] if "," in line]
+    if separator != ",":
+        return separator
     if fits and commas and not all("," in line for line in lines[max(start - 1, 0) :]):
         if decimal:
             return WHOLE_LINES

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from cyclekeras.data import ReadOptions, read_array, read_array_shards, read_table
@@ -283,6 +283,7 @@ CELLS = st.text('a1 ,;"\n\u00a0', max_size=4)
 
 
 @settings(max_examples=200)
+@example(rows=[("", "1,")], mark="\t", quoted=False)
 @given(st.lists(st.tuples(CELLS, CELLS), max_size=4), st.sampled_from([",", "\t"]), st.booleans())
 def test_arrow_and_python_see_the_cells_that_were_written(tmp_path_factory, rows, mark, quoted):
     rows = [("a", "b"), *[("1", "2")] * 5, *rows]
