@@ -26,7 +26,7 @@ def model(tiny_t5):
         width=48, reader="lstm", latent=4, tagger=False, t5=tiny_t5, **rates
     )
     warm_up = preset.build(TEXTS, GRAPHS)
-    warm_up.fit(TEXTS, GRAPHS, epochs=10, verbose=0)
+    warm_up.fit(TEXTS, GRAPHS, epochs=6, verbose=0)
     model = preset.take_over(warm_up, TEXTS)
     model.fit(TEXTS, GRAPHS, epochs=5, verbose=0)
     return model
