@@ -21,14 +21,14 @@ ODD_NAMES = [[["Ｍ２_ﬁsh", "cargo", "\ufffd (1.0)."]]]
 
 @pytest.fixture(scope="module")
 def model(tiny_t5):
-    rates = {"learning_rate": 6e-3, "t5_rate": 6e-3, "kl_weight": 0.002}
+    rates = {"learning_rate": 6e-3, "t5_rate": 6e-3, "kl_weight": 0.01}
     preset = ck.models.T5Preset(
         width=48, reader="lstm", latent=4, tagger=False, t5=tiny_t5, **rates
     )
     warm_up = preset.build(TEXTS, GRAPHS)
     warm_up.fit(TEXTS, GRAPHS, epochs=6, verbose=0)
     model = preset.take_over(warm_up, TEXTS)
-    model.fit(TEXTS, GRAPHS, epochs=5, verbose=0)
+    model.fit(TEXTS, GRAPHS, epochs=8, verbose=0)
     return model
 
 
