@@ -18,7 +18,7 @@ from cyclekeras.graph_text.preprocessing.bucketing import (
     graph_size,
     text_size,
 )
-from cyclekeras.graph_text.preprocessing.features import Features, map_features
+from cyclekeras.graph_text.preprocessing.features import TRIPLE_FEATURES, Features, map_features
 from cyclekeras.graph_text.preprocessing.name_spotter import NameSpotter
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import trim
@@ -29,10 +29,9 @@ LENGTH_STEP = 4
 _WINDOW_BATCHES = 50
 _PAIRS_PER_ROW = 25
 _FEWEST_TEXTS = 32
-_TRIPLES = ("relations", "subjects", "objects")
 _SAME_SECOND_AXIS = [
     ("entity_words", "entity_subwords", "reader_names", "entity_shapes"),
-    (*_TRIPLES, "relation_words"),
+    (*TRIPLE_FEATURES, "relation_words"),
 ]
 _SAME_LENGTH = {"tags": "words", "reader_words": "words", "reader_tokens": "tokens"}
 
@@ -86,7 +85,7 @@ class EncodedCorpus:
                 rows = features[first]
                 count = trim(np, rows.reshape(*rows.shape[:2], -1)[..., 0]).shape[1]
                 features |= {n: features[n][:, :count] for n in (first, *others) if n in features}
-        for name in features.keys() - {*_TRIPLES, "tags"}:
+        for name in features.keys() - {*TRIPLE_FEATURES, "tags"}:
             features[name] = trim(np, features[name], LENGTH_STEP)
         for name in features.keys() & _SAME_LENGTH.keys():
             features[name] = features[name][:, : features[_SAME_LENGTH[name]].shape[1]]

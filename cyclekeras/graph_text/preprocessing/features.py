@@ -5,6 +5,8 @@ from typing import TypedDict, cast
 
 from cyclekeras.graph_text.preprocessing.string_ops import Array
 
+TRIPLE_FEATURES = ("relations", "subjects", "objects")
+
 
 class Features(TypedDict, total=False):
     """A batch of texts, of graphs, or of pairs, which has both's keys. All int32, padded with 0.

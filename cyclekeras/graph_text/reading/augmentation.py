@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed
-from cyclekeras.graph_text.preprocessing.features import Features, map_features
+from cyclekeras.graph_text.preprocessing.features import TRIPLE_FEATURES, Features, map_features
 from cyclekeras.graph_text.preprocessing.lexicon import Lexicon
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.string_ops import compact
@@ -17,7 +17,6 @@ from cyclekeras.graph_text.preprocessing.vocabulary import END
 from cyclekeras.graph_text.token_ops import chance, draw_from, ended, padded_alike, uniform
 
 NAME_FEATURES = ("reader_names", "entity_shapes")
-TRIPLE_FEATURES = ("relations", "subjects", "objects")
 
 _NAME_TEMPERATURE = 0.05
 _SAME_SHAPE_BONUS = 0.1
