@@ -1,7 +1,7 @@
 """Checks the command line, then hands over to the module of the model's family.
 
 A family's module has `train(name, flags)`, and those of `evaluate`, `sample`, `encode`,
-`verbalize` and `extract` that it supports, each `(run, *files, flags)`. They return one JSON
+`score`, `verbalize` and `extract` that it supports, each `(run, *files, flags)`. They return one JSON
 object, a list of them for JSON Lines, or text to print as it is.
 """
 
@@ -37,9 +37,10 @@ class Family(NamedTuple):
 
 FAMILIES = {
     "graph-text": Family(
-        "graph_text", "data halves graphs texts pairs raw reader generator graph_encoder baseline"
+        "graph_text",
+        "data halves graphs texts pairs raw init reader generator graph_encoder baseline",
     ),
-    "cycle-cvae": Family("cycle_cvae", "data x y"),
+    "cycle-cvae": Family("cycle_cvae", "data x y pairs"),
     **dict.fromkeys(["cygen", "vae", "dae", "bigan", "gibbsnet"], Family("cygen", "data")),
 }
 # The key of each result, with the module that trains it and its folder.
@@ -64,6 +65,7 @@ COMMANDS = {
         "Draw samples into .npy, .csv or .png.", "RUN", "count out", "given seed set overwrite"
     ),
     "encode": Command("Write the latent code of each row.", "RUN FILE", "out", "overwrite"),
+    "score": Command("Write how unusual each row is.", "RUN FILE", "out", "seed overwrite"),
     "evaluate": Command("Score a finished run.", "RUN", "", "data x y split pairs raw seed set"),
     "export": Command(
         "Write the next SavedModel version for TF Serving.", "RUN", "out", "include_names"
