@@ -35,6 +35,12 @@ def skip_gradient_exchange(optimizer: keras.Optimizer) -> None:
     optimizer._all_reduce_sum_gradients = list
 
 
+def replace_layer(model: keras.Model, name: str, layer: keras.Layer) -> None:
+    """Put a layer in the place of an attribute's. Keras lets a built model take no new one."""
+    model._tracker.replace_tracked_value("layers", getattr(model, name), layer)
+    setattr(model, name, layer)
+
+
 def begin_at(model: keras.Model, epoch: int | None) -> None:
     """Have `fit` begin at this epoch. Keras would keep that for every later `fit` too."""
     model._initial_epoch = epoch

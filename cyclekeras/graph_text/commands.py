@@ -5,6 +5,7 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from cyclekeras.cli.flags import (
@@ -27,7 +28,14 @@ from cyclekeras.graph_text.files.readers import read_graph_rows, read_graphs, re
 from cyclekeras.graph_text.files.shards import read_shards_or_file
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preset import GraphTextPreset
-from cyclekeras.graph_text.runs import Corpus, corpus_of, fit, fit_baseline, read_corpus
+from cyclekeras.graph_text.runs import (
+    Corpus,
+    corpus_of,
+    fit,
+    fit_baseline,
+    fit_further,
+    read_corpus,
+)
 from cyclekeras.graph_text.scores.evaluation import (
     entity_coverage,
     graph_text_scores,
@@ -58,6 +66,10 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     """Train on WebNLG or on the user's files, and score the result."""
     if flags.baseline and any(flags[f].present for f in ("generator", "set", *_PARTS)):
         raise InputError("--baseline takes no --generator, --graph_encoder, --reader or --set")
+    if flags.init and any(flags[f].present for f in ("baseline", "generator", "set", *_PARTS)):
+        raise InputError("--init keeps the networks and the settings of its run")
+    if flags.init and Path(flags.init).resolve() == Path(flags.out).resolve():
+        raise InputError("--init leaves its run as it is; give another --out")
     kind = T5Preset if flags.generator == "t5" else GraphTextPreset
     preset = with_settings(
         kind(**{name: getattr(flags, name) for name in _PARTS if flags[name].present}), flags
@@ -68,6 +80,8 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     run = run_from(flags)
     if flags.baseline:
         model = fit_baseline(run, corpus, flags.baseline, budget, flags.seed)
+    elif flags.init:
+        model = fit_further(run, corpus, Run(flags.init), budget, flags.seed)
     else:
         model = fit(run, corpus, preset, budget, flags.seed)
     keep_rdf_terms(run)

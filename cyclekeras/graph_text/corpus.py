@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from cyclekeras.errors import InputError
 from cyclekeras.io.text import composed
 
-MAX_TRIPLES = 50
+MAX_TRIPLES = 200
+MAX_PAIRED_TRIPLES = 50
+"""The most of a graph that training takes in one piece."""
 MAX_ENTITIES = 100
 MAX_TEXT_CHARACTERS = 2000
 """With `MAX_ENTITIES`, the most that training takes in one piece. A pair is never divided."""
@@ -109,7 +111,7 @@ def as_triple(value: Any) -> Triple:
 def in_graphs(triples: Iterable[Any]) -> list[Graph]:
     """Check any number of triples, and divide them evenly among as few graphs as can hold them."""
     distinct = tuple(dict.fromkeys(map(as_triple, triples)))
-    size = math.ceil(len(distinct) / (math.ceil(len(distinct) / MAX_TRIPLES) or 1)) or 1
+    size = math.ceil(len(distinct) / (math.ceil(len(distinct) / MAX_PAIRED_TRIPLES) or 1)) or 1
     return [distinct[start : start + size] for start in range(0, len(distinct), size)]
 
 
@@ -147,7 +149,9 @@ def as_paired_text(value: Any) -> Text:
 def as_pair(value: Any) -> Entry:
     """Check an `Entry`, or `{"triples": [...], "text": ...}`, and drop empty texts."""
     graph, texts, category = value if isinstance(value, Entry) else (value, [value], "")
-    return Entry(as_graph(graph), tuple(t for t in map(as_paired_text, texts) if t.text), category)
+    graph = as_graph(graph)
+    _within(len(graph), MAX_PAIRED_TRIPLES, "triples in the graph of a pair")
+    return Entry(graph, tuple(t for t in map(as_paired_text, texts) if t.text), category)
 
 
 def _is_nested(value: Any) -> bool:

@@ -84,7 +84,10 @@ class Cycles:
         self, text: Features, graph: Features, seed: Seed, training: bool
     ) -> tuple[Tensor, Features]:
         """The tokens that the decoder has to write, and the graph as it gets to see it."""
-        tokens = token_ops.point_at_relations(text["tokens"], graph)
+        tokens = text["tokens"]
+        if "cues" in graph:
+            tokens = self._tight(token_ops.mark_attributes(tokens, graph))
+        tokens = token_ops.point_at_relations(tokens, graph)
         if training:
             relation_seed, word_seed = split_seed(seed)
             graph = graph | {
@@ -108,6 +111,8 @@ class Cycles:
         seeds = split_seed(seed, 5)
         graph = map_features(lambda values: values[:: self.rows_per_decoded_graph], graph)
         tokens = self._as_words(self.model.fork(graph).draw(seeds[0]).mode())
+        if self.model.vocabulary.attributes:
+            tokens = token_ops.without_marks(tokens, graph)
         if training:
             share = value_at(self.model.rule_based_share, self.model.progress)
             both = token_ops.padded_alike([self.reading.plain_text(graph, seeds[1]), tokens])
@@ -147,7 +152,7 @@ class Cycles:
     def _paired(self, pair: Features, seed: Seed, training: bool) -> dict[str, Tensor]:
         """Both directions, supervised."""
         text_seed, graph_seed, tag_seed = split_seed(seed, 3)
-        terms = self._reconstruct_text(pair, pair, text_seed, training)
+        terms = self._reconstruct_text(pair, pair | self.reading.cues(pair), text_seed, training)
         terms["paired_text"] = terms.pop("x_cycle")
         terms["paired_graph"] = self.reading.loss(None, pair, graph_seed, training) / _rows(pair)
         return terms | self._tagging(pair, tag_seed, training)

@@ -1,7 +1,7 @@
 """`fit`, `evaluate` and `predict` on strings, which `GraphText` and UMT share."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -17,8 +17,18 @@ from cyclekeras.training.arguments import (
 )
 
 
-def fit_options(model: Any, args: Any, kwargs: Any, pairs: Any = None) -> dict[str, Any]:
-    """The arguments of `fit`, with texts, graphs and pairs turned into pipelines of batches."""
+def fit_options(
+    model: Any,
+    args: Any,
+    kwargs: Any,
+    pairs: Any = None,
+    prepare: Callable[[Any, Collections], Collections] | None = None,
+) -> dict[str, Any]:
+    """The arguments of `fit`, with texts, graphs and pairs turned into pipelines of batches.
+
+    Args:
+        prepare: Gets the model and the training data first, and gives the data to train on.
+    """
     refuse_for_two_collections(options := by_keyword(keras.Model.fit, args, kwargs))
     data = _collected(options.get("x"), options.pop("y", None), pairs)
     held_out, size = options.get("validation_data"), options.get("batch_size")
@@ -28,6 +38,7 @@ def fit_options(model: Any, args: Any, kwargs: Any, pairs: Any = None) -> dict[s
         if held_out is None and (share := options.pop("validation_split", 0)):
             splits = (split_off(side, share) if len(side) else (side, side) for side in data.sides)
             data, held_out = (Collections(*sides) for sides in zip(*splits, strict=True))
+        data = prepare(model, data) if prepare else data
         options["steps_per_epoch"] = options.get("steps_per_epoch") or model.epoch_steps(data, size)
         # A later call must not begin with the same batches again.
         seed = (model.seed or 0) + model.steps_taken

@@ -10,11 +10,20 @@ import keras
 import numpy as np
 
 from cyclekeras.errors import InputError
-from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_document, as_graph, as_pair, as_text
+from cyclekeras.graph_text.corpus import (
+    Entry,
+    Graph,
+    Text,
+    as_document,
+    as_graph,
+    as_pair,
+    as_text,
+    paired_texts,
+)
 from cyclekeras.graph_text.extraction.documents import for_training, is_large
 from cyclekeras.graph_text.files.readers import record_graphs
 from cyclekeras.graph_text.files.records import as_records
-from cyclekeras.graph_text.files.shards import CorpusCache
+from cyclekeras.graph_text.files.shards import CorpusCache, Joined
 from cyclekeras.io.frames import is_frame
 from cyclekeras.training.arguments import (
     is_pipeline,
@@ -46,6 +55,12 @@ class Collections:
     @property
     def sides(self) -> tuple[Sequence[Any], ...]:
         return self.texts, self.graphs, self.pairs
+
+    def checked(self) -> tuple[Joined, Joined]:
+        """All the texts and all the graphs, those of the pairs too."""
+        entries = [*map(as_pair, self.pairs)]
+        texts = Joined(as_text, self.texts, paired_texts(entries))
+        return texts, Joined(as_graph, self.graphs, [entry.graph for entry in entries])
 
     def epoch_steps(self, batch_size: int | None) -> int:
         """The number of batches in a pass over the largest collection."""

@@ -8,9 +8,9 @@ from typing import Any, Literal, Self, override
 import keras
 from keras import ops
 
-from cyclekeras.backend import Seed, Shape, Tensor, as_seed, register, tfd
+from cyclekeras.backend import Seed, Shape, Tensor, as_number, as_seed, register, tfd
 from cyclekeras.conditionals.cycle import Fork
-from cyclekeras.graph_text import fitting
+from cyclekeras.graph_text import fitting, growth
 from cyclekeras.graph_text.corpus import Fact, Text, Triple, as_pair
 from cyclekeras.graph_text.cycles import Cycles
 from cyclekeras.graph_text.files.shards import CorpusCache, corpus_stream
@@ -39,7 +39,10 @@ BEAMS = 5
 _RUNNER_UP_NATS = 3.0
 _RULE_BASED_SHARE = Schedule([(0.15, 1), (0.3, 0.5)])
 # The plainest denial counts three times.
-_DENIALS = (*["not"] * 3, "never", "no", "neither", "nor", "without", "isn't", "wasn't", "didn't")
+_DENIALS = (
+    *["not"] * 3,
+    *["never", "no", "non", "neither", "nor", "without", "isn't", "wasn't", "didn't"],
+)
 
 
 @register
@@ -210,6 +213,7 @@ class GraphText(Model):
         """The triples of a batch of texts and their `confidence`, (texts, triples), best first.
 
         A relation is numbered `FIRST_RELATION` plus its position in the schema. 0 is padding.
+        Any triples that `text` has come last, with their confidence.
         """
         return self.classifier.read(text, schema, threshold)
 
@@ -236,7 +240,12 @@ class GraphText(Model):
         return ops.where(variation > 0, drawn, 0.0)
 
     def verbalize(
-        self, graphs: Sequence[Any], variations: int = 1, seed: int = 0, distinct: bool = True
+        self,
+        graphs: Sequence[Any],
+        variations: int = 1,
+        seed: int = 0,
+        distinct: bool = True,
+        check: bool = True,
     ) -> list[list[str]]:
         """`variations` texts for each graph, a list of [subject, relation, object].
 
@@ -246,21 +255,18 @@ class GraphText(Model):
         Args:
             distinct: Where a draw repeats an earlier text, use another beam if one is nearly as
                 likely.
+            check: Read each text back. Where none states its facts, state them plainly.
         """
-        return Translator(self).verbalize(as_graphs(graphs), variations, seed, distinct)
+        return Translator(self).verbalize(as_graphs(graphs), variations, seed, distinct, check)
 
     def rank(
         self, graphs: Sequence[Any], variations: int = 1, seed: int = 0
     ) -> list[list[RoundTrip]]:
-        """For each graph, at most `variations` distinct texts, the most faithful first.
-
-        The candidates are the beams of as many draws of z. Of equally faithful ones, the better
-        beam goes first.
-        """
+        """The distinct texts that `verbalize` gives each graph, the most faithful first."""
         return Translator(self).rank(as_graphs(graphs), variations, seed)
 
     def round_trips(self, graphs: Sequence[Any], texts: Sequence[str]) -> list[RoundTrip]:
-        """Whether extraction gives each graph back from its text, whoever wrote that."""
+        """Whether each text states its graph and nothing else, whoever wrote it."""
         checked = [text.text for text in as_documents(texts)]
         return Translator(self).round_trips(as_graphs(graphs), checked)
 
@@ -329,6 +335,9 @@ class GraphText(Model):
             return corpus_stream([texts, graphs], batch_size, seed, draw, self.jit_compile)
         return draw(texts, graphs, seed, aloud=True)
 
+    def learn_spellings(self, texts: Iterable[Text]) -> None:
+        """Let a writer of subwords use those of these texts too."""
+
     def epoch_steps(self, data: Collections, batch_size: int | None) -> int:
         return data.epoch_steps(batch_size)
 
@@ -339,8 +348,11 @@ class GraphText(Model):
         Each may be a list, a DataFrame or a `tf.data` pipeline of strings or dicts. An epoch is a
         pass over the largest collection. `validation_data` is (texts, graphs), and for a model that
         takes pairs (texts, graphs, pairs).
+
+        A model that has been trained takes on the data's new relations, words and names.
         """
-        return super().fit(**fitting.fit_options(self, args, kwargs, pairs))
+        prepare = growth.go_on if as_number(self.progress) > 0 else None
+        return super().fit(**fitting.fit_options(self, args, kwargs, pairs, prepare))
 
     @override
     def evaluate(self, *args: Any, pairs: Any = None, **kwargs: Any) -> Any:

@@ -12,8 +12,7 @@ import numpy as np
 from cyclekeras.backend.config import default
 from cyclekeras.conditionals.gaussian import Gaussian
 from cyclekeras.errors import InputError
-from cyclekeras.graph_text.corpus import as_graph, as_pair, as_text, paired_texts
-from cyclekeras.graph_text.files.shards import CorpusCache, Joined
+from cyclekeras.graph_text.files.shards import CorpusCache
 from cyclekeras.graph_text.inputs import BATCH_SIZE, Collections
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.networks.base import HEADS
@@ -37,7 +36,6 @@ from cyclekeras.graph_text.writing.text_decoder import TextDecoder
 from cyclekeras.training.schedule import Schedule
 
 _HASHES_PER_WORD, _MOST_HASHES = 16, 2**14
-_PAIRS_PER_ENTITY, _MOST_PAIRS = 100, 2**19
 _SELF_TRAINED_TEMPERATURE = 3.0
 _MASKS = ("[MASK]", "<mask>")
 
@@ -114,16 +112,12 @@ class GraphTextPreset:
         With pairs and neither texts nor graphs, the model is supervised and has no cycles.
         `updates` are TF-GNN layers for a `TFGNNEncoder`, in place of its own.
         """
-        texts, graphs, pairs = Collections.of(texts, graphs, pairs).sides
-        entries = [*map(as_pair, pairs)]
-        paired = paired_texts(entries)
-        vocabulary = build_vocabulary(
-            Joined(as_text, texts, paired),
-            Joined(as_graph, graphs, [e.graph for e in entries]),
-            # Training sees a cache only a window at a time, and so cannot count it.
-            aloud=isinstance(texts, CorpusCache) or isinstance(graphs, CorpusCache),
-        )
-        supervision = "none" if not entries else "some" if len(texts) or len(graphs) else "only"
+        data = Collections.of(texts, graphs, pairs)
+        # Training sees a cache only a window at a time, and so cannot count it.
+        aloud = any(isinstance(side, CorpusCache) for side in data.sides)
+        vocabulary = build_vocabulary(*data.checked(), aloud, with_attributes=True)
+        unpaired = len(data.texts) or len(data.graphs)
+        supervision = "none" if not data.pairs else "some" if unpaired else "only"
         return self.for_vocabulary(vocabulary, seed, supervision, updates)
 
     def for_vocabulary(
@@ -137,7 +131,7 @@ class GraphTextPreset:
         keras.utils.set_random_seed(seed)
         vocabulary = with_words_of([*templates.PHRASES, *self.denials], vocabulary)
         words, width, latent = vocabulary.size, self.width, self.latent
-        relations = FIRST_RELATION + len(vocabulary.relations)
+        relations = FIRST_RELATION + len(vocabulary.labels)
         policy: dict[str, Any] = {"dtype": self.dtype}
         rate = Schedule([(0, 0.1), (0.02, 1), (0.3, 1), (1, 0.02)])
         sparse = updates or self.graph_encoder == "tfgnn"
@@ -148,7 +142,6 @@ class GraphTextPreset:
         if pretrained := self.reader != "lstm":
             rates["pretrained"] = rate.times(self.reader_rate / self.learning_rate)
         tagger_sizes = words, 2 * math.ceil(width / 4), pretrained * matcher.encoder.width
-        remembered = min(_PAIRS_PER_ENTITY * len(vocabulary.entities), _MOST_PAIRS)
         model = GraphText(
             dataclasses.replace(vocabulary, reader_tokenizer=tokenizer),
             graph_encoder=encoder(words, relations, width, 2, self.heads, self.expansion, **policy),
@@ -161,7 +154,7 @@ class GraphTextPreset:
                 **policy,
             ),
             classifier=matcher,
-            memory=FactMemory(remembered + 2, len(vocabulary.relations)),
+            memory=FactMemory.of(vocabulary, matcher.encoder.width),
             denials=self.denials,
             text_encoder=TextEncoder(words, width, 1, **policy) if latent else None,
             posterior=Gaussian(units=latent, **policy) if latent else None,

@@ -6,17 +6,21 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import keras
+
 from cyclekeras.cli.flags import Flags, reading_of, reading_settings
 from cyclekeras.errors import InputError
+from cyclekeras.graph_text import growth
 from cyclekeras.graph_text.baselines.rule_based import RuleBased
 from cyclekeras.graph_text.baselines.umt import UMT
-from cyclekeras.graph_text.corpus import Entry, Graph, Text, as_text, paired_texts
+from cyclekeras.graph_text.corpus import Entry, Graph, Text
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 from cyclekeras.graph_text.files.readers import read_graphs, read_pairs, read_texts
-from cyclekeras.graph_text.files.shards import Joined, read_shards_or_file
+from cyclekeras.graph_text.files.shards import read_shards_or_file
 from cyclekeras.graph_text.inputs import Collections, training_texts
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preset import GraphTextPreset
+from cyclekeras.graph_text.t5.model import T5GraphText
 from cyclekeras.graph_text.t5.preset import T5Preset
 from cyclekeras.training.runs.budget import Budget
 from cyclekeras.training.runs.run import Run
@@ -82,28 +86,56 @@ def fit(run: Run, corpus: Corpus, preset: GraphTextPreset, budget: Budget, seed:
     """Train or resume. T5 takes over from a short run of the LSTM, in the subfolder `warm-up`."""
     texts, graphs, pairs, _ = corpus
     settings = corpus.settings(seed) | dataclasses.asdict(preset)
-
-    def train(run: Run, budget: Budget, build: Callable[[], Any], reserve: float) -> GraphText:
-        model = run.start(settings, budget, build)
-        assert isinstance(model, GraphText)
-        batches = model.batches(texts, graphs, preset.batch_size, seed, pairs)
-        steps = corpus.epoch_steps(preset.batch_size)
-        run.fit(model, batches, budget, steps, reserve, varying=True)
-        run.finish(model)
-        return model
-
+    data = Collections(texts, graphs, pairs)
     build = functools.partial(preset.build, texts, graphs, seed, pairs)
 
     def take_over() -> GraphText:
         assert isinstance(preset, T5Preset)
-        preset.check(everything := Joined(as_text, texts, paired_texts(pairs)))
+        preset.check(everything := data.checked()[0])
         minutes = budget.minutes and budget.minutes * _WARM_UP_SHARE
         short = dataclasses.replace(budget, minutes=minutes)
-        warm_up = train(run.warm_up(), short, build, _WARM_UP_RESERVE_SECONDS)
+        warm_up = _train(run.warm_up(), settings, data, short, build, _WARM_UP_RESERVE_SECONDS)
         return preset.take_over(warm_up, everything, seed)
 
     start = take_over if isinstance(preset, T5Preset) else build
-    return train(run, budget, start, _RESERVE_SECONDS[type(preset)])
+    return _train(run, settings, data, budget, start, _RESERVE_SECONDS[type(preset)])
+
+
+def fit_further(run: Run, corpus: Corpus, earlier: Run, budget: Budget, seed: int) -> GraphText:
+    """Train or resume a run that starts from the model of another."""
+    model = earlier.load(compile=True)
+    if not isinstance(model, GraphText):
+        raise InputError("holds no graph and text model to go on from", earlier.folder)
+    if (model.supervision != "none", model.supervision == "only") != (
+        bool(corpus.pairs),
+        not len(corpus.texts),
+    ):
+        raise InputError("give --pairs, --graphs and --texts as that run had them", earlier.folder)
+    keras.utils.set_random_seed(seed)
+    # A resumed run needs the same rehearsed examples, which only the earlier model can write.
+    data = growth.go_on(model, Collections(*corpus[:3]))
+    model.progress.assign(0.0)
+    model.compile_from_config(model.get_compile_config())
+    size = earlier.settings.get("batch_size", GraphTextPreset.batch_size)
+    settings = corpus.settings(seed) | {"init": str(earlier.folder.resolve()), "batch_size": size}
+    reserve = _RESERVE_SECONDS[T5Preset if isinstance(model, T5GraphText) else GraphTextPreset]
+    return _train(run, settings, data, budget, lambda: model, reserve)
+
+
+def _train(
+    run: Run,
+    settings: Mapping[str, Any],
+    data: Collections,
+    budget: Budget,
+    build: Callable[[], Any],
+    reserve: float,
+) -> GraphText:
+    model, size = run.start(settings, budget, build), settings["batch_size"]
+    assert isinstance(model, GraphText)
+    batches = model.batches(data.texts, data.graphs, size, settings["seed"], data.pairs)
+    run.fit(model, batches, budget, data.epoch_steps(size), reserve, varying=True)
+    run.finish(model)
+    return model
 
 
 def fit_baseline(run: Run, corpus: Corpus, name: str, budget: Budget, seed: int) -> Any:

@@ -90,7 +90,31 @@ def point_at_relations(tokens: Tensor, graph: Features) -> Tensor:
     """Replace each place where a text spells out a relation of its graph by a pointer to it."""
     words = graph["relation_words"]
     nodes = ops.shape(graph["entity_words"])[1] + ops.arange(ops.shape(words)[1])
-    return replace_phrases(tokens, words, pointer(nodes), tokens)
+    return replace_phrases(
+        tokens, ops.where(is_loop(graph)[..., None], 0, words), pointer(nodes), tokens
+    )
+
+
+def is_loop(graph: Features) -> Tensor:
+    """For each triple, whether it is an attribute or otherwise relates an entity to itself."""
+    return (graph["subjects"] == graph["objects"]) & (graph["relations"] != 0)
+
+
+def mark_attributes(tokens: Tensor, graph: Features) -> Tensor:
+    """Put a pointer to each attribute, which is not written, before the word that expresses it."""
+    rows, length = ops.shape(tokens)
+    triples = ops.shape(graph["relations"])[1]
+    nodes = ops.shape(graph["entity_words"])[1] + ops.arange(triples)
+    here = is_loop(graph)[:, None] & (graph["cues"][:, None] == ops.arange(length)[:, None])
+    spread = ops.concatenate([ops.where(here, pointer(nodes), 0), tokens[..., None]], axis=-1)
+    return ended(ops.reshape(spread, (rows, -1)))[:, : length + triples]
+
+
+def without_marks(tokens: Tensor, graph: Features) -> Tensor:
+    """Without the pointers to attributes."""
+    nodes = ops.shape(graph["entity_words"])[1] + ops.arange(ops.shape(graph["relations"])[1])
+    marks = (pointer(tokens)[..., None] == nodes) & is_loop(graph)[:, None]
+    return compact(ops, tokens, ~ops.any(marks, axis=-1))
 
 
 def forget_relations(graph: Features, tokens: Tensor, rate: float, seed: Seed) -> Tensor:
@@ -99,7 +123,7 @@ def forget_relations(graph: Features, tokens: Tensor, rate: float, seed: Seed) -
     From real sentences, the decoder so learns how to build one around the words of a new relation.
     """
     relations = graph["relations"]
-    forgotten = copied(graph, tokens) & chance(rate, relations, seed)
+    forgotten = copied(graph, tokens) & ~is_loop(graph) & chance(rate, relations, seed)
     return ops.where(forgotten, UNKNOWN_RELATION, relations)
 
 

@@ -107,10 +107,14 @@ class Model(Configurable, Exportable, keras.Model):
         changed = name in self._argument_names() and value is not getattr(self, name, None)
         super().__setattr__(name, value)
         if changed and self.built:
-            self.traced.cache_clear()
-            self.test_function = self.predict_function = None
-            if self.train_function is not None:  # A callback may be doing this during `fit`.
-                self.make_train_function(force=True)
+            self.drop_graphs()
+
+    def drop_graphs(self) -> None:
+        """Have the steps and the compiled methods traced anew."""
+        self.traced.cache_clear()
+        self.test_function = self.predict_function = None
+        if self.train_function is not None:  # A callback may be doing this during `fit`.
+            self.make_train_function(force=True)
 
     @property
     def term_names(self) -> Sequence[str]:

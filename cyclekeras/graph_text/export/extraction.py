@@ -1,5 +1,6 @@
 """Extraction in a graph: each row's error, its schema, and its facts as tensors or as JSON."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,42 +11,63 @@ from cyclekeras.graph_text.corpus import MAX_LISTED_ENTITIES, MAX_NAME_CHARACTER
 from cyclekeras.graph_text.export import json_rows
 from cyclekeras.graph_text.export.jobs import at_most, lengths, tidied
 from cyclekeras.graph_text.extraction import schema
+from cyclekeras.graph_text.extraction.claims import THRESHOLD
 from cyclekeras.graph_text.extraction.facts import Facts, read_facts
 from cyclekeras.graph_text.extraction.mentions import Listed
+from cyclekeras.graph_text.preprocessing.attributes import Triples
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.vectors import first_of_each, group_ids
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
 from cyclekeras.serving.request_checks import first_failures
 
+type Reader = Callable[..., Facts]
+"""A `ClaimReader` that also takes relations and a threshold."""
+
+_STRINGS = tf.TensorSpec([None], tf.string)
 _CANNOT_SEARCH = (
     "list the text's entities: the model has no tagger, and was exported without include_names"
 )
 _DTYPES = [tf.int32, *[tf.string] * 3, tf.float32, *[tf.int32] * 4]  # Those of `Facts`.
 
 
+def reader(model: Any, preprocessor: Preprocessor) -> Reader:
+    """One graph that reads for all signatures, to extract and to check a text's claims."""
+    tag = None if model.tagger is None else model.tag
+    preprocessor.gazetteer  # noqa: B018 - its tables have to be made outside the graph
+    names, numbers = _STRINGS, tf.TensorSpec([None], tf.int32)
+    signature = [names, [names, numbers], [numbers, *[names] * 3], names, tf.TensorSpec([])]
+
+    # A SavedModel does not keep the classes of tuples.
+    @tf.function(input_signature=signature, autograph=False)
+    def traced(text: Tensor, listed: Any, claims: Any, relations: Tensor, least: Tensor) -> Any:
+        own = tf.constant(schema.own_relations(model))
+        chosen = tf.cond(tf.size(relations) > 0, lambda: tf.unique(relations).y, lambda: own)
+        triples = functools.partial(model.read, threshold=least)
+        return [
+            *read_facts(preprocessor, tag, triples, text, Listed(*listed), chosen, Triples(*claims))
+        ]
+
+    def read(
+        text: Tensor, listed: Listed, claims: Triples, relations: Any = (), least: Any = THRESHOLD
+    ) -> Facts:
+        relations = tf.convert_to_tensor(relations, tf.string)
+        return Facts(*traced(text, [*listed], [*claims], relations, least))
+
+    return read
+
+
 def extractor(
-    model: Any, preprocessor: Preprocessor, can_search: bool
+    model: Any, preprocessor: Preprocessor, read: Reader, can_search: bool
 ) -> Callable[..., tuple[Facts, Tensor]]:
     """One graph for all signatures. It gives the facts of a request, and each row's error.
 
     It takes, with a row for each text: the texts, their entities and their relations as ragged
     tensors in which "" is padding, the thresholds, and any errors so far.
     """
-    str_ops, tag = preprocessor.str_ops, None if model.tagger is None else model.tag
-    preprocessor.gazetteer  # noqa: B018 - its tables have to be made outside the graph
-    strings, lists = tf.TensorSpec([None], tf.string), tf.RaggedTensorSpec([None, None], tf.string)
-
-    def read(text: Tensor, entities: Any, relations: Tensor, threshold: Tensor) -> Facts:
-        own = tf.constant(schema.own_relations(model))
-        names = tf.cond(tf.size(relations) > 0, lambda: tf.unique(relations).y, lambda: own)
-        features = preprocessor.encode_relations(names)
-        listed = Listed(entities.values, tf.cast(entities.value_rowids(), tf.int32))
-        return read_facts(
-            preprocessor, tag, lambda x: model.read(x, features, threshold), text, listed, names
-        )
+    str_ops, lists = preprocessor.str_ops, tf.RaggedTensorSpec([None, None], tf.string)
 
     @tf.function(
-        input_signature=[strings, lists, lists, tf.TensorSpec([None]), strings], autograph=False
+        input_signature=[_STRINGS, lists, lists, tf.TensorSpec([None]), _STRINGS], autograph=False
     )
     def extract(
         text: Tensor, entities: Any, relations: Any, threshold: Tensor, errors: Tensor
@@ -73,8 +95,12 @@ def extractor(
         def read_group(done: Tensor) -> tuple[Tensor, list[Tensor]]:
             leader = leaders[done]
             rows = str_ops.positions(group == group[leader])
-            texts = tf.gather(text, rows), tf.gather(entities, rows)
-            facts = read(*texts, relations[leader], threshold[leader])
+            names = tf.gather(entities, rows)
+            listed = Listed(names.values, tf.cast(names.value_rowids(), tf.int32))
+            no_claims = Triples(rows[:0], *[text[:0]] * 3)
+            facts = read(
+                tf.gather(text, rows), listed, no_claims, relations[leader], threshold[leader]
+            )
             return done + 1, list(facts._replace(text=tf.gather(rows, facts.text)))
 
         found = str_ops.collect(read_group, tf.size(leaders), [tf.zeros([0], x) for x in _DTYPES])

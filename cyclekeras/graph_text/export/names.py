@@ -26,7 +26,7 @@ def hide_name_words(vocabulary: Vocabulary) -> tuple[Vocabulary, dict[str, int]]
     The networks read such a word and never write it, so an export needs only its hash.
     """
     str_ops = StringOps()
-    relations = spell_relations(str_ops, str_ops.strings(vocabulary.relations))
+    relations = spell_relations(str_ops, str_ops.strings(vocabulary.labels))
     kept = {"", *vocabulary.words[: vocabulary.spoken], *tokenize(str_ops, relations).words}
     hidden = {composed(w): i for i, w in enumerate(vocabulary.words, FIRST_WORD) if w not in kept}
     words = [word if word in kept else "" for word in vocabulary.words]

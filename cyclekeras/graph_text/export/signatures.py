@@ -12,6 +12,7 @@ from cyclekeras.graph_text.export import extraction, jobs, json_rows
 from cyclekeras.graph_text.export.bucketing import widened
 from cyclekeras.graph_text.export.names import count_strings, hide_name_words, without_names
 from cyclekeras.graph_text.export.string_ops import TFStringOps
+from cyclekeras.graph_text.extraction.schema import reads_names
 from cyclekeras.serving.endpoint import Endpoint, traced_once
 from cyclekeras.serving.request_checks import first_failures, required
 
@@ -39,11 +40,12 @@ def endpoints(model: Any, include_names: bool) -> dict[str, Endpoint]:
     if hidden:
         preprocessor.word_tables.append(str_ops.hashed_table(hidden))
     noise = traced_once(model.noise, {"variation": _NUMBER, "seed": _NUMBER})
+    reader = extraction.reader(model, preprocessor)
     write = traced_once(
-        partial(jobs.write_texts, model, preprocessor),
+        partial(jobs.write_texts, model, preprocessor, reader if reads_names(model) else None),
         {"triples": _GRAPHS, "noise": KerasTensor((None, latent))},
     )
-    read = extraction.extractor(model, preprocessor, can_search)
+    read = extraction.extractor(model, preprocessor, reader, can_search)
 
     def verbalize(triples: Tensor, variation: Tensor = 0, seed: Tensor = 0) -> Outputs:
         noises = tf.broadcast_to(noise(variation, seed), (tf.shape(triples)[0], latent))

@@ -1,6 +1,7 @@
 """The `extract` command, and what a run keeps for its RDF."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from cyclekeras.cli.flags import Flags, reading_from, reading_of, refuse_flags
@@ -45,10 +46,12 @@ def keep_rdf_terms(run: Run) -> None:
     """If the run's graphs are RDF, keep what their names stand for: the file may move or change."""
     source = run.settings.get("graphs", "")
     paths = shard_paths(source) if is_pattern(source) else [source]
-    if paths := [path for path in paths if suffix_of(path) in RDF_SUFFIXES]:
+    paths, earlier = [p for p in paths if suffix_of(p) in RDF_SUFFIXES], run.settings.get("init")
+    inherited = read_mark(Path(str(earlier)) / RDF_TERMS) if earlier else {}
+    if paths or inherited:
         from cyclekeras.graph_text.files.rdf import Terms, parse_rdf  # Slow to import.
 
-        terms = Terms()
+        terms = Terms(**inherited)
         for path in paths:
             parse_rdf(read_text(path), path, reading_of(run.settings).language, terms)
         write_json(run.folder / RDF_TERMS, vars(terms))

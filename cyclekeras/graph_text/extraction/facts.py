@@ -12,7 +12,8 @@ from cyclekeras.graph_text.extraction.passages import (
     plain_passages,
 )
 from cyclekeras.graph_text.extraction.words import Words, words_of
-from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.attributes import Triples
+from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.gazetteer import Spans
 from cyclekeras.graph_text.preprocessing.linker import Mentions
 from cyclekeras.graph_text.preprocessing.preprocessor import Names, Preprocessor, Tagger
@@ -26,8 +27,8 @@ from cyclekeras.graph_text.preprocessing.vectors import (
 )
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
 
-type Reader = Callable[[Features], Features]
-"""`GraphText.read`, with its schema and its threshold."""
+type Reader = Callable[[Features, Features], Features]
+"""`GraphText.read`, with its threshold."""
 
 
 class Facts(NamedTuple):
@@ -51,14 +52,26 @@ def read_facts(
     texts: Strings,
     listed: Listed,
     relations: Strings,
-    search_all: bool = False,
+    claims: Triples,
 ) -> Facts:
-    """The facts of a vector of texts. One that several passages state has its best confidence."""
-    str_ops, _ops = preprocessor.str_ops, preprocessor.str_ops.ops
+    """The facts of a vector of texts. One that several passages state has its best confidence.
+
+    Args:
+        claims: Triples to give with their confidence, however low, if the text names both ends.
+            With any, other names are looked for beside the listed ones.
+    """
+    str_ops, ops = preprocessor.str_ops, preprocessor.str_ops.ops
     words = words_of(str_ops, texts)
     plain = plain_passages(str_ops, words)
-    spans = find_mentions(preprocessor, tag, words, plain, listed, search_all)
-    passage, subject, relation, object_, confidence = _read(preprocessor, read, words, spans)
+    spans = find_mentions(preprocessor, tag, words, plain, listed, ops.shape(claims.row)[0] > 0)
+    labels, schema, claimed = _schema(preprocessor, relations, claims.relation)
+    passage, subject, label, object_, confidence = _read(
+        preprocessor,
+        lambda text: read(text, schema),
+        words,
+        spans,
+        claims._replace(relation=claimed),
+    )
 
     def characters(mention: Array) -> list[Array]:
         first, last = str_ops.take(spans.start, mention), str_ops.take(spans.end, mention) - 1
@@ -67,8 +80,9 @@ def read_facts(
     facts = Facts(
         str_ops.take(words.text, str_ops.take(spans.start, subject)),
         str_ops.take(spans.name, subject),
-        str_ops.take(relations, relation),
-        str_ops.take(spans.name, object_),
+        *preprocessor.attributes.unfold(
+            str_ops.take(labels, label), str_ops.take(spans.name, object_)
+        ),
         confidence,
         *characters(subject),
         *characters(object_),
@@ -82,13 +96,36 @@ def read_facts(
     return Facts(*(str_ops.take(column, order) for column in facts))
 
 
-def _read(preprocessor: Preprocessor, read: Reader, words: Words, spans: Spans) -> list[Array]:
+def _schema(
+    preprocessor: Preprocessor, relations: Strings, claimed: Strings
+) -> tuple[Strings, Features, Array]:
+    """The relations, their attributes and any other claimed ones; and each claim's place there."""
+    str_ops, ops = preprocessor.str_ops, preprocessor.str_ops.ops
+    offered = str_ops.concatenate([relations, preprocessor.attributes.names_for(relations)])
+    labels, place = str_ops.unique(str_ops.concatenate([offered, claimed]))
+    count = ops.shape(offered)[0]
+    beyond: Features = {"claimed": str_ops.cast(numbers(str_ops, labels) >= count, "int32")}
+    return labels, preprocessor.encode_relations(labels) | beyond, place[count:]
+
+
+def _read(
+    preprocessor: Preprocessor,
+    read: Callable[[Features], Features],
+    words: Words,
+    spans: Spans,
+    claims: Triples,
+) -> list[Array]:
     """Each triple's passage, subject's mention, relation, object's mention and confidence."""
     str_ops, ops = preprocessor.str_ops, preprocessor.str_ops.ops
     mention = mention_numbers(str_ops, words, spans)
     starts = (mention > 0) & (mention != previous(ops, mention, 0))
     passages = passages_in_context(str_ops, words, mention > 0, starts)
-    names, entity_of = str_ops.unique(str_ops.concatenate([str_ops.strings([""]), spans.name]))
+    ends = str_ops.concatenate([claims.subject, claims.object])
+    names, entity_of = str_ops.unique(
+        str_ops.concatenate([str_ops.strings([""]), spans.name, ends])
+    )
+    claimed = ops.reshape(entity_of[ops.shape(spans.name)[0] + 1 :], (2, ops.shape(claims.row)[0]))
+    claims = claims._replace(subject=claimed[0], object=claimed[1])
 
     def answer(rows: Array) -> list[Array]:
         tokens, position = batch_of(str_ops, words, passages, rows)
@@ -96,7 +133,9 @@ def _read(preprocessor: Preprocessor, read: Reader, words: Words, spans: Spans) 
         first = (number > 0) & (number != previous(ops, number, 0))
         slot, entities = _slots(str_ops, str_ops.take(entity_of, number))
         named = Names(*str_ops.unique(str_ops.take(names, entities)))
-        graph = read(preprocessor.encode_mentions(tokens, Mentions(slot, first), named))
+        text = preprocessor.encode_mentions(tokens, Mentions(slot, first), named)
+        owner = str_ops.take(words.text, position[:, 0])
+        graph = read(text | _claims_of(str_ops, claims, owner, entities))
 
         stated = str_ops.positions(ops.reshape(graph["relations"] > 0, [-1]))
         row, width = stated // ops.shape(graph["relations"])[1], ops.shape(entities)[1]
@@ -114,7 +153,27 @@ def _read(preprocessor: Preprocessor, read: Reader, words: Words, spans: Spans) 
     counts = _mention_counts(str_ops, passages, starts)
     total = ops.sum(counts, axis=1)
     empty = [*[total[:0]] * 4, str_ops.cast(total[:0], "float32")]
-    return in_buckets(str_ops, passages, (total > 1) & (counts[:, -1] > 0), total, answer, empty)
+    enough = total > (0 if preprocessor.vocabulary.attributes else 1)
+    return in_buckets(str_ops, passages, enough & (counts[:, -1] > 0), total, answer, empty)
+
+
+def _claims_of(str_ops: StringOps, claims: Triples, texts: Array, entities: Array) -> Features:
+    """For each passage, the claims of its text about its `entities`. All parts are numbers."""
+    ops = str_ops.ops
+    first, end = (str_ops.count_up_to(claims.row, texts - x)[:, None] for x in (1, 0))
+    place = first + ops.arange(ops.maximum(ops.max(end - first), 1))
+    subjects, relations, objects = (
+        str_ops.take(ops.pad(part, [[1, 0]]), ops.where(place < end, place + 1, 0))
+        for part in claims[1:]
+    )
+    subjects, objects = (end[..., None] == entities[:, None] for end in (subjects, objects))
+    here = (place < end) & ops.any(subjects, axis=-1) & ops.any(objects, axis=-1)
+    graph: Features = {
+        "subjects": ops.argmax(str_ops.cast(subjects, "int32"), axis=-1),
+        "relations": ops.where(here, FIRST_RELATION + relations, 0),
+        "objects": ops.argmax(str_ops.cast(objects, "int32"), axis=-1),
+    }
+    return map_features(lambda part: str_ops.cast(part, "int32"), graph)
 
 
 def _mention_counts(str_ops: StringOps, passages: Passages, starts: Array) -> Array:

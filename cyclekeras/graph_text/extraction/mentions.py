@@ -37,7 +37,7 @@ def find_mentions(
     words: Words,
     passages: Passages,
     listed: Listed,
-    search_all: bool = False,
+    search_all: Array = False,
 ) -> Spans:
     """The mentions of each text's listed entities or, if it lists none, of any name.
 
@@ -45,11 +45,13 @@ def find_mentions(
         search_all: Look for other names beside the listed ones too.
     """
     str_ops, ops = preprocessor.str_ops, preprocessor.str_ops.ops
+    spelt = str_ops.positions(preprocessor.attributes.spelt(listed.name) != "")
+    listed = Listed(*(str_ops.take(part, spelt) for part in listed))
     linked = link_listed(str_ops, words, passages, listed)
     lists = str_ops.count_up_to(listed.text, words.text) > str_ops.count_up_to(
         listed.text, words.text - 1
     )
-    closed = lists & (not search_all)
+    closed = lists & ops.logical_not(search_all)
 
     def search() -> Spans:
         tags = tag and _tags(preprocessor, tag, words, passages, ~closed)

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from cyclekeras.errors import InputError, tell
-from cyclekeras.graph_text.corpus import Entry, Graph, Text
+from cyclekeras.graph_text.corpus import MAX_PAIRED_TRIPLES, Entry, Graph, Text, in_graphs
 from cyclekeras.graph_text.preprocessing.bucketing import (
     encode_all,
     encode_graphs,
@@ -56,15 +56,18 @@ class EncodedCorpus:
     def of_graphs(
         cls, preprocessor: Preprocessor, graphs: Sequence[Graph], aloud: bool = True
     ) -> Self:
-        """Leaves out empty graphs."""
+        """Leaves out empty graphs, and divides large ones."""
         count_stated(sum(map(bool, graphs)), len(graphs), aloud)
-        features = encode_all(encode_graphs, preprocessor, [g for g in graphs if g], graph_size)
+        parts = [p for g in graphs for p in (in_graphs(g) if len(g) > MAX_PAIRED_TRIPLES else [g])]
+        folded = preprocessor.attributes.fold_graphs([*filter(None, parts)], seed=0)
+        features = encode_all(encode_graphs, preprocessor, folded, graph_size)
         return cls(features)._sorted_by("relations")
 
     @classmethod
     def of_pairs(cls, preprocessor: Preprocessor, entries: Sequence[Entry]) -> Self:
         """A row for each text of each entry. Leaves out empty graphs."""
-        pairs = [(text, entry.graph) for entry in entries if entry.graph for text in entry.texts]
+        graphs = preprocessor.attributes.fold_graphs([entry.graph for entry in entries])
+        pairs = [(t, g) for g, entry in zip(graphs, entries, strict=True) if g for t in entry.texts]
         if left_out := sum(len(entry.texts) for entry in entries) - len(pairs):
             tell(f"leaving out {left_out:,} pairs whose graph has no triple")
         features = encode_all(encode_pairs, preprocessor, pairs, lambda pair: graph_size(pair[1]))
@@ -137,13 +140,14 @@ def draw_apart(
 
 
 def usable_texts(preprocessor: Preprocessor, texts: Sequence[Text]) -> Features:
-    """Those that mention two entities or more. There may be none."""
+    """Those that mention two entities or more, or one if there are attributes."""
     raw = [text.text for text in texts if not text.entities]
-    spotter = NameSpotter(raw, preprocessor.vocabulary.entities) if raw else None
+    known = preprocessor.vocabulary
+    spotter = NameSpotter(raw, known.entities, known.relations) if raw else None
     encode = functools.partial(encode_texts, spotter=spotter, training=True)
     features = encode_all(encode, preprocessor, texts, text_size)
     tokens = features["tokens"]
-    first = tokens.min(axis=1, keepdims=True)
+    first = 0 if known.attributes else tokens.min(axis=1, keepdims=True)
     return EncodedCorpus(features).rows(((tokens < 0) & (tokens != first)).any(axis=1)).features
 
 

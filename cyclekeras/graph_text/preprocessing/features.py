@@ -16,7 +16,9 @@ class Features(TypedDict, total=False):
         tokens: (texts, length): word ids, then `END`. A mention is the one token `pointer(entity)`.
             A generated text may also point at a relation: triple `n` is node `entities + n`.
         words, tags: (texts, length), in training: the ids of all the words, and the tag of each.
-        subjects, relations, objects: (graphs, triples): entity numbers and relation ids.
+        subjects, relations, objects: (graphs, triples): entity numbers and relation ids. Beside a
+            text at extraction, they are the triples that it is claimed to state.
+        cues: (texts, triples), in training: the place of the word that expresses each attribute.
         confidence: (texts, triples), float32: the probability of each triple that was read.
         listed: (texts, 1), in training: 1 if the text came with a list of its entities.
         recalled: (texts, 1), bool, in training: whether a `FactMemory` has all of a text's triples.
@@ -26,6 +28,9 @@ class Features(TypedDict, total=False):
         reader_names: (rows, entities, subwords): the same for each entity's name.
         entity_shapes: (rows, entities, 1): the id that each name's first word has if unknown.
         reader_relations: (relations, subwords): the reader's tokens for the names of a schema.
+        commonness: (relations,), float32: the log of each one's count, less that of a usual one.
+        claimed: (relations,): 1 for one that is scored only where a text is claimed to state it.
+        attributes: (relations, groups): see `Attributes.groups`.
         entity_subwords, subwords, source, roles: T5's; see `t5.preprocessor`.
         noisy, language: UMT's corrupted tokens, and which language they are in.
     """
@@ -37,6 +42,7 @@ class Features(TypedDict, total=False):
     subjects: Array
     relations: Array
     objects: Array
+    cues: Array
     confidence: Array
     listed: Array
     recalled: Array
@@ -46,6 +52,9 @@ class Features(TypedDict, total=False):
     reader_names: Array
     entity_shapes: Array
     reader_relations: Array
+    commonness: Array
+    claimed: Array
+    attributes: Array
     entity_subwords: Array
     subwords: Array
     source: Array

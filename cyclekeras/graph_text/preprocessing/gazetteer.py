@@ -9,7 +9,7 @@ import numpy as np
 
 from cyclekeras.graph_text.corpus import MAX_ENTITIES
 from cyclekeras.graph_text.preprocessing.linker import DATE, HEAD
-from cyclekeras.graph_text.preprocessing.sentences import sentence_starts
+from cyclekeras.graph_text.preprocessing.sentences import OPENER, sentence_starts
 from cyclekeras.graph_text.preprocessing.string_ops import Array, Rules, StringOps, Strings
 from cyclekeras.graph_text.preprocessing.tokens import (
     ARTICLE,
@@ -208,14 +208,15 @@ def _whole_names(
     # A new name does not end among capitalised words, and an article alone is none.
     capitalised = fits(str_ops, text, CAPITALISED)
     article = previous(ops, first & fits(str_ops, text, ARTICLE))
-    runs_on = article | (~tagged & ~known & previous(ops, capitalised & ~known))
+    runs_on = article | ((first | ~tagged) & ~known & previous(ops, capitalised & ~known))
     runs_on &= capitalised & ~sentences
     runs_on &= str_ops.take(tagged, latest(str_ops, ~runs_on))
     first, tagged = first & ~runs_on, tagged | runs_on
-    # Nor does it begin with a common noun, or end in a comma or a short word such as "in".
+    # Nor is it "There", begin with a common noun, or end in a comma or a short word such as "in".
     loose = fits(str_ops, text, _LOOSE_END)
-    loose |= fits(str_ops, text, r" \p{Ll}{1,3}") & previous(ops, capitalised)
+    loose |= fits(str_ops, text, r" \p{Ll}{1,3}") & previous(ops, capitalised) & ~known
     loose &= following(ops, first | ~tagged)
+    loose |= first & fits(str_ops, text, OPENER) & following(ops, first | ~tagged) & ~known
     loose |= (
         first & fits(str_ops, text, r" \p{Ll}{4,}") & following(ops, capitalised & ~first & tagged)
     )

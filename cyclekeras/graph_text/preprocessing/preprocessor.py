@@ -4,6 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
+from cyclekeras.graph_text.preprocessing.attributes import Attributes
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, FURTHER, OUTSIDE, UNSURE, Gazetteer
 from cyclekeras.graph_text.preprocessing.lexicon import Lexicon
@@ -32,6 +35,7 @@ from cyclekeras.io.text import composed
 type Tagger = Callable[[Features], Array]
 """Maps `Preprocessor.tagger_inputs` (texts, length) to the tags of `preprocessing.gazetteer`."""
 
+_RAREST = -2.0
 _LIKE_A_NAME = r" ?[\p{Lu}\p{Lo}\p{N}].*"
 _JOINS_NEXT = r" [\p{Ps}\p{Pi}\p{Sc}\"']|[\p{Ps}\p{Pd}/、。，：；！？]"
 _JOINS_NEXT += rf"| ?[{UNSPACED}]\p{{M}}*"
@@ -52,9 +56,12 @@ class Names(NamedTuple):
 class Preprocessor:
     """The conversions for one vocabulary, in NumPy or in a graph."""
 
+    copies_relations = True
+    """Whether the writer copies a relation's words, or reads them and writes its own."""
+
     def __init__(self, vocabulary: Vocabulary, str_ops: StringOps | None = None) -> None:
         self.str_ops = str_ops = str_ops or StringOps()
-        words, relations = vocabulary.words, vocabulary.relations
+        words, relations = vocabulary.words, vocabulary.labels
         self._words = self._written = str_ops.strings([""] * FIRST_WORD + list(words))
         self._relations = str_ops.strings([""] * FIRST_RELATION + list(relations))
         ids = {composed(word): i for i, word in enumerate(words, FIRST_WORD) if word}
@@ -62,6 +69,7 @@ class Preprocessor:
         self._relation_table = str_ops.table(
             {composed(relation): i for i, relation in enumerate(relations, FIRST_RELATION)}
         )
+        self.attributes = Attributes(vocabulary.attributes, str_ops)
         self.vocabulary, described = vocabulary, vocabulary.reader_tokenizer
         self.reader_tokenizer = ReaderTokenizer(described, str_ops) if described else None
 
@@ -88,11 +96,14 @@ class Preprocessor:
         A text whose list is empty is searched for known names, and for new ones with `spotter`.
         """
         text = tokenize(self.str_ops, texts)
-        names = self._entities_of(text, entities, spotter)
+        tags, doubts = spotter.tags(text) if spotter else (None, False)
+        names = self._entities_of(text, self.attributes.spelt(entities), tags)
         mentions = link(self.str_ops, text, *names)
         features = self.encode_mentions(text, mentions, names, training)
         if training:
-            features["listed"] = (entities != "").any(axis=1, keepdims=True).astype("int32")
+            listed = (entities != "").any(axis=1, keepdims=True)
+            features["tags"][doubts & ~listed] = UNSURE
+            features["listed"] = listed.astype("int32")
         return features, names
 
     def encode_mentions(
@@ -121,14 +132,20 @@ class Preprocessor:
             features["reader_words"] = self.reader_tokenizer.words(text)
         return features
 
+    def relation_ids(self, names: Strings) -> Array:
+        """`UNKNOWN_RELATION` for a new one."""
+        return self.str_ops.ops.maximum(self._relation_table(names), UNKNOWN_RELATION)
+
     def encode_relations(self, names: Strings) -> Features:
-        """Features of a schema, which is a vector of the names of relations."""
-        ids = self.str_ops.ops.maximum(self._relation_table(names), UNKNOWN_RELATION)
-        features: Features = {"relations": ids}
+        """Features of a schema, which is a vector of the names of relations and attributes."""
+        ops, ids = self.str_ops.ops, self.relation_ids(names)
+        features: Features = {"relations": ids, "claimed": 0 * ids}
+        if self.vocabulary.attributes:
+            features["attributes"] = self.attributes.groups(names)
         if self.reader_tokenizer:
             words = tokenize(self.str_ops, spell_relations(self.str_ops, names))
             features["reader_relations"] = self.reader_tokenizer.names(words)
-        return self._as_int32(features)
+        return self._as_int32(features) | {"commonness": ops.take(self._commonness, ids)}
 
     def encode_graphs(self, triples: Strings) -> tuple[Features, Names]:
         """Features of `triples` (graphs, triples, 3), and how to write each node in a text."""
@@ -149,10 +166,13 @@ class Preprocessor:
             return ops.argmax(str_ops.cast(part[:, :, None] == slots[:, None, :], "int32"), axis=-1)
 
         relation = index[:, :, 1]
-        relation_ids = ops.maximum(
-            ops.take(self._relation_table(names), relation), UNKNOWN_RELATION
-        )
+        relation_ids = ops.take(self.relation_ids(names), relation)
         as_entities, as_relations = spell_entities(str_ops, names), spell_relations(str_ops, names)
+        if self.copies_relations:
+            # An attribute's node is only a mark, before the writer's own words for it.
+            copied = str_ops.where(str_ops.matches(names, ".* "), "", as_relations)
+        else:
+            copied = as_relations
         features: Features = {
             **self._name_features(as_entities, slots),
             "subjects": ops.where(real, slot_of(index[:, :, 0]), 0),
@@ -161,9 +181,7 @@ class Preprocessor:
             "relation_words": self._phrase_ids(as_relations, relation),
         }
         nodes = ops.concatenate([slots, relation + ops.shape(names)[0]], axis=1)
-        return self._as_int32(features), Names(
-            str_ops.concatenate([as_entities, as_relations]), nodes
-        )
+        return self._as_int32(features), Names(str_ops.concatenate([as_entities, copied]), nodes)
 
     def decode_texts(self, tokens: Array, nodes: Names) -> Strings:
         """The text of each row of `tokens` (graphs, variations, length)."""
@@ -174,7 +192,7 @@ class Preprocessor:
         words = ops.maximum(tokens, 0)
         before = ops.pad(words[..., :-1], [[0, 0], [0, 0], [1, 0]])
         joined = str_ops.matches(str_ops.take(self._written, before), _JOINS_NEXT)
-        copied = str_ops.where(joined, copied, " " + copied)
+        copied = str_ops.where(joined | (copied == ""), copied, " " + copied)
         pieces = str_ops.where(tokens < 0, copied, str_ops.take(self._written, words))
         return str_ops.rewrite(str_ops.join(pieces), [("^ ", "")])
 
@@ -189,13 +207,19 @@ class Preprocessor:
         ids = self.str_ops.ops.arange(len(self._words), dtype="int32")
         return self.str_ops.ops.where(ids < FIRST_WORD, ids, self._shape_ids(self._words))
 
-    def _entities_of(self, text: Tokens, entities: Strings, spotter: NameSpotter | None) -> Names:
+    @functools.cached_property
+    def _commonness(self) -> np.ndarray:
+        counts = np.maximum(self.vocabulary.relation_counts, 1)
+        logs = np.maximum(np.log(counts) - np.average(np.log(counts), weights=counts), _RAREST)
+        return np.pad(logs, (FIRST_RELATION, len(self.vocabulary.attributes))).astype("float32")
+
+    def _entities_of(self, text: Tokens, entities: Strings, tags: Array | None) -> Names:
         """Each text's list or, where that is empty, the names that are found in it."""
         str_ops, ops = self.str_ops, self.str_ops.ops
         unlisted = ops.all(entities == "", axis=1)[:, None]
         found = str_ops.cond(
             ops.any(unlisted),
-            lambda: self.gazetteer.find(text, spotter and spotter.tags(text)),
+            lambda: self.gazetteer.find(text, tags),
             lambda: entities,
         )
         both = str_ops.concatenate([entities, str_ops.where(unlisted, found, "")], axis=1)

@@ -24,6 +24,40 @@ FIRST_WORD = FIRST_SHAPE + len(SHAPES)
 UNKNOWN_RELATION = 1
 FIRST_RELATION = 2
 
+YES, NO = ("yes", "true", "y", "t", "1"), ("no", "false", "n", "f", "0")
+
+
+@dataclasses.dataclass(frozen=True, order=True)
+class Attribute:
+    """A value of a relation that texts often express in other words.
+
+    Attributes:
+        share: The share of all texts that do so, going by the graphs.
+        unspelt: The share of the texts with this fact that do so.
+        boolean: Whether it is a yes or a no.
+    """
+
+    relation: str
+    value: str
+    share: float
+    unspelt: float
+    boolean: bool = False
+
+    @property
+    def denies(self) -> bool:
+        return self.boolean and self.value.lower() in NO
+
+    @property
+    def spellings(self) -> Sequence[str]:
+        """The value in lower case, and for a yes or a no all its forms."""
+        return NO if self.denies else YES if self.boolean else [self.value.lower()]
+
+    @property
+    def name(self) -> str:
+        """Its name as a relation. No name of the user's ends in a space."""
+        words = "not " * self.denies + self.relation
+        return f"{words} " if self.boolean else f"{words} {self.value} "
+
 
 @dataclasses.dataclass(frozen=True)
 class Vocabulary:
@@ -37,6 +71,9 @@ class Vocabulary:
         entities: The names to look for in a text that lists none, the commonest first.
         tokens_per_node: The mean length of a text over the mean size of a graph.
         reader_tokenizer: Describes the tokenizer of a `RelationMatcher`, if the model has one.
+        attributes: Their ids follow those of the relations.
+        most_triples: The size of the largest graphs that the writer has learnt.
+        chained: The share of the triples that are not about their graph's commonest subject.
     """
 
     words: Sequence[str]
@@ -46,6 +83,18 @@ class Vocabulary:
     entities: Sequence[str]
     tokens_per_node: float = 4.0
     reader_tokenizer: Mapping[str, Any] | None = dataclasses.field(default=None, repr=False)
+    attributes: Sequence[Attribute] = ()
+    most_triples: int = 7
+    chained: float = 1.0
+
+    def __post_init__(self) -> None:
+        loaded = (Attribute(**a) if isinstance(a, Mapping) else a for a in self.attributes)
+        object.__setattr__(self, "attributes", tuple(loaded))
+
+    @property
+    def labels(self) -> list[str]:
+        """The relations, and the names of the attributes, in the order of their ids."""
+        return [*self.relations, *(attribute.name for attribute in self.attributes)]
 
     @property
     def size(self) -> int:

@@ -14,7 +14,7 @@ from cyclekeras.graph_text.preprocessing.lexicon import Lexicon
 from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.string_ops import compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END
-from cyclekeras.graph_text.token_ops import chance, draw_from, ended, padded_alike, uniform
+from cyclekeras.graph_text.token_ops import chance, draw_from, ended, is_loop, padded_alike, uniform
 
 NAME_FEATURES = ("reader_names", "entity_shapes")
 
@@ -55,6 +55,8 @@ def denied(examples: Features, rows: Tensor, denials: Tensor, seed: Seed) -> Fea
     before = ops.max(ops.where((tokens < 0) & (place < last), place, 0), axis=1, keepdims=True)
     mention = ops.take_along_axis(tokens, last, axis=1)
     rows &= ops.sum(ops.cast(tokens == mention, "int32"), axis=1, keepdims=True) == 1
+    # The denial might land on an attribute's words.
+    rows &= ~ops.any(is_loop(examples), axis=1, keepdims=True)
     gap = ops.cast(last - before, "float32")
     earlier = place <= before + ops.cast(gap * uniform(gap, place_seed), "int32")
     denial = ops.take(denials, draw_from(range(len(denials)), rows[:, 0], denial_seed), axis=0)
@@ -69,6 +71,15 @@ def denied(examples: Features, rows: Tensor, denials: Tensor, seed: Seed) -> Fea
     )
     relations = ops.where(rows & concerned, 0, examples["relations"])
     return examples | {"tokens": tokens, "relations": relations}
+
+
+def with_any_denial(tokens: Tensor, plain: int, denials: Tensor, seed: Seed) -> Tensor:
+    """Each `plain` denial becomes a random one."""
+    drawn = ops.take(denials, draw_from(range(len(denials)), tokens, seed), axis=0)
+    alone = ops.pad(tokens[..., None], [[0, 0], [0, 0], [0, denials.shape[1] - 1]])
+    spread = ops.where(tokens[..., None] == plain, drawn, alone)
+    rows, length = ops.shape(tokens)
+    return ended(ops.reshape(spread, (rows, -1)))[:, : length + denials.shape[1]]
 
 
 def scrambled(examples: Features, rows: Tensor, lexicon: Lexicon, seed: Seed) -> Features:

@@ -1,6 +1,6 @@
 """What the corpus says of two names, over all its rows. Only training asks it."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -8,6 +8,7 @@ from keras import ops
 
 from cyclekeras.backend import Shape, Tensor, register
 from cyclekeras.graph_text.networks.base import Network
+from cyclekeras.graph_text.preprocessing.vocabulary import Vocabulary
 
 _SLOTS = 3
 _LONGEST_NAME = 64
@@ -15,6 +16,8 @@ _MULTIPLIERS = np.random.default_rng(0).integers(1, 2**31, (2, _LONGEST_NAME), d
 _KEYS = 2**24 - 3  # A prime that float32 holds exactly.
 _FULLEST = 12.0
 _DOUBT = 0.1
+_KEPT = 0.998
+_PAIRS_PER_ENTITY, _MOST_PAIRS = 100, 2**19
 
 
 @register
@@ -28,6 +31,8 @@ class FactMemory(Network):
     Args:
         rows: The number of pairs that it can hold.
         relations: The size of the schema.
+        attributes: How many of those are attributes, whose shares are of the texts.
+        width: Of the names' embeddings, by which it knows each relation's kind of object.
 
     Example:
         >>> memory, names = ck.layers.FactMemory(rows=101, relations=2), np.int32([[[5], [6]]])
@@ -38,14 +43,32 @@ class FactMemory(Network):
         True
     """
 
-    def __init__(self, rows: int, relations: int, **kwargs: Any) -> None:
+    def __init__(
+        self, rows: int, relations: int, attributes: int = 0, width: int = 0, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs | {"dtype": "float32"})
         self.rows = rows
         self.relations = relations
+        self.attributes = attributes
+        self.width = width
         # A row has its pair's key, its total weight, some relations, and the weight of each.
         self.pairs = self.add_weight((rows, 2 + 2 * _SLOTS), "zeros", trainable=False, name="pairs")
         start = keras.initializers.Constant(1 / relations)
         self.shares = self.add_weight((relations,), start, trainable=False, name="shares")
+        if attributes:
+            options = {"trainable": False, "name": "attribute_shares"}
+            self.attribute_shares = self.add_weight((attributes,), start, **options)
+        if width:
+            # The sum of the embeddings of each relation's objects, and last their number.
+            self.kinds = self.add_weight(
+                (relations, width + 1), "zeros", trainable=False, name="kinds"
+            )
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, width: int) -> Self:
+        """One of the size that a corpus needs."""
+        rows = min(_PAIRS_PER_ENTITY * len(vocabulary.entities), _MOST_PAIRS) + 2
+        return cls(rows, len(vocabulary.labels), len(vocabulary.attributes), width)
 
     @property
     def output_shape(self) -> Shape:
@@ -73,6 +96,16 @@ class FactMemory(Network):
         places = ops.reshape(ops.where(written, place[..., None], 0), (-1, 1))
         rows = ops.reshape(ops.where(written, ops.concatenate(new, -1), 0.0), (-1, row.shape[-1]))
         self.pairs.assign(ops.scatter_update(self.pairs, places, rows))
+
+    def observe_objects(self, vectors: Tensor, relations: Tensor) -> None:
+        """Note the names' embeddings (rows, width) of objects of `relations`, which are one-hot."""
+        counted = ops.pad(vectors, [[0, 0], [0, 1]], constant_values=1)
+        self.kinds.assign(_KEPT * self.kinds + ops.transpose(relations) @ counted)
+
+    def fit_of(self, vectors: Tensor) -> Tensor:
+        """(..., relations): a name's likeness to each one's objects, over theirs to each other."""
+        means = self.kinds[:, :-1] / (self.kinds[:, -1:] + 1e-20)
+        return (vectors @ ops.transpose(means) + 1e-4) / (ops.sum(means * means, axis=-1) + 1e-4)
 
     def _address(self, names: Tensor) -> tuple[Tensor, Tensor]:
         """The row of each pair, and the key that tells it from others there. Products wrap."""

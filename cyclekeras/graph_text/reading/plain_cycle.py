@@ -22,6 +22,9 @@ class PlainCycle:
         twice = ops.sum(ops.cast(mentions, "int32"), axis=-1) > 1
         return self.model.classifier(text, training=False).mode(ops.shape(twice)[1], twice=twice)
 
+    def cues(self, pair: Features) -> Features:
+        return {}
+
     def remember(self, graph: Features) -> None:
         """The classifier's own weights do that."""
 

@@ -1,10 +1,13 @@
 """Labels real texts with graphs, by the reader, the schema's frequencies and a `FactMemory`."""
 
+import math
+
 from keras import ops
 
 from cyclekeras.backend import Tensor
 from cyclekeras.graph_text.networks.base import MASKED
 from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.preprocessor import pointer
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
 from cyclekeras.graph_text.reading.fact_memory import FactMemory
 from cyclekeras.graph_text.reading.relation_classifier import (
@@ -19,6 +22,8 @@ from cyclekeras.graph_text.token_ops import count
 _PAIR_WEIGHT, _OBJECT_WEIGHT = 3.0, 0.7
 _GRAPH_EVIDENCE = 5.0
 _RECALLED = 0.45
+_FIT_WEIGHT, _WORST_FIT = 2.5, 0.1
+_UNRELATED, _FIRST_NATS, _LEAST_CHAINED = -6.0, 2.0, 0.002
 _RARE, _SHARES_RATE = 1e-3, 0.05
 
 
@@ -41,6 +46,8 @@ def label(
     graphs: GraphDistribution,
     shares: Tensor,
     trusted: Tensor | None,
+    chained: float = 1.0,
+    fit: Tensor | None = None,
 ) -> Features:
     """For each text the best tree over its entities, and further triples that have good grounds.
 
@@ -48,6 +55,8 @@ def label(
         graphs: The reader's answer.
         shares: How common each relation is in the graphs.
         trusted: (texts, 1): the texts whose readings the memory takes in. None leaves it alone.
+        chained: The share of the graphs' triples that are not about their graph's main subject.
+        fit: (texts, entities, relations): how well each name suits each relation as its object.
     """
     logits, pairs, recalled = (
         ops.stop_gradient(graphs.logits),
@@ -58,9 +67,14 @@ def label(
     # Unchecked, a few relations would take over from those that resemble them.
     aligned = logits + ops.log((shares + _RARE) / (memory.shares + _RARE))
     aligned += _OBJECT_WEIGHT * ops.log1p(100 * of_object)
+    if fit is not None:
+        aligned += _FIT_WEIGHT * ops.log(ops.clip(fit, _WORST_FIT, 1.0))[:, None]
     scores = aligned + _PAIR_WEIGHT * ops.log1p(100 * recalled)
+    topic = _topic(text, ops.where(pairs, ops.max(scores, axis=-1), _UNRELATED), of_object)
+    lead = -math.log(chained + _LEAST_CHAINED) * topic[..., None]
     best = ops.max(scores, axis=-1)
     both = ops.concatenate([best, ops.max(aligned, axis=-1)])
+    both += ops.concatenate([lead, lead])
     tree, unaided = ops.split(spanning_tree(both, ops.concatenate([pairs, pairs])), 2)
     if trusted is not None:
         # The fewer the entities, the surer the tree.
@@ -84,8 +98,19 @@ def label(
         & (others > MASKED)
     )
     doubtful = tree & (ops.max(recalled, axis=-1) < _RECALLED)
-    graph = listed(ops.where(chosen, scores, MASKED), ops.shape(pairs)[1])
+    graph = listed(ops.where(chosen, scores + lead[..., None], MASKED), ops.shape(pairs)[1])
     return graph | {"recalled": ~ops.any(doubtful, axis=(1, 2))[:, None]}
+
+
+def _topic(text: Features, scores: Tensor, of_object: Tensor) -> Tensor:
+    """One-hot: the entity that is the best subject of all the others. It tends to come first."""
+    tokens, entities = text["tokens"], ops.shape(scores)[1]
+    place = ops.argmax(ops.cast(tokens < 0, "int32"), axis=1)[:, None]
+    first = pointer(ops.take_along_axis(tokens, place, axis=1)) == ops.arange(entities)
+    prior = ops.cast(first, "float32") - ops.sum(of_object[:, 0], axis=-1)
+    mentioned = count(ops.any(mentions_of(tokens, text["reader_names"]), axis=-1), 1)[:, None]
+    total = ops.sum(ops.maximum(scores, _UNRELATED), axis=2) + _FIRST_NATS * mentioned * prior
+    return ops.one_hot(ops.argmax(total, axis=1), entities)
 
 
 def _after_anyone(batch: Features) -> Tensor:

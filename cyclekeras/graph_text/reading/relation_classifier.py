@@ -20,17 +20,19 @@ FAR_FETCHED = -4.0  # As a logit: a chance of 2%.
 
 
 class GraphDistribution(NamedTuple):
-    """Independent yes or no for each relation on each ordered pair of different entities.
+    """Independent yes or no for each relation on each ordered pair of entities.
 
     Attributes:
         logits: (batch, subjects, objects, relations), float32.
         pairs: (batch, subjects, objects), which pairs exist.
         weights: What a true triple of each relation counts in `log_prob`.
+        cues: (batch, relations), where there are attributes: the place of each one's best word.
     """
 
     logits: Tensor
     pairs: Tensor
     weights: Tensor
+    cues: Tensor = None
 
     def log_prob(self, graph: Features) -> Tensor:
         """The log-probability of each graph, whose entities are numbered as the text's.
@@ -47,7 +49,7 @@ class GraphDistribution(NamedTuple):
         stated = ops.take(self.logits, pair * relations + relation)
         # Every answer is scored as a no, and the few that are a yes are then put right.
         change = ops.softplus(stated) - ops.take(self.weights, relation) * ops.softplus(-stated)
-        counts = (graph["relations"] >= FIRST_RELATION) & ops.take(pairs, pair)
+        counts = (graph["relations"] >= FIRST_RELATION) & ops.take(pairs, pair) & (stated > MASKED)
         all_no = ops.where(pairs, ops.sum(ops.softplus(self.logits), axis=-1), 0.0)
         return ops.sum(ops.where(counts, change, 0.0), axis=1) - ops.sum(all_no, axis=(1, 2))
 
@@ -83,6 +85,28 @@ class GraphDistribution(NamedTuple):
         bar = ops.maximum(bar, ops.maximum(ops.log(least) - ops.log1p(-least), MASKED))
         logits = ops.where(logits >= bar[..., None], logits, MASKED)
         return listed(logits, entities * entities if limit is None else limit)
+
+    def read(self, claims: Features, schema: Features, threshold: Tensor) -> Features:
+        """The `mode` at a threshold, and after it any claimed triples, however unlikely."""
+        offered = ops.where(schema["claimed"] == 0, self.logits, MASKED)
+        found: Any = self._replace(logits=offered).mode(least=threshold)
+        if "relations" not in claims:
+            return found
+        batch, entities, _, relations = ops.shape(self.logits)
+        pair = (ops.arange(batch)[:, None] * entities + claims["subjects"]) * entities
+        place = (pair + claims["objects"]) * relations + claims["relations"] - FIRST_RELATION
+        rated: Any = claims | {
+            "confidence": ops.sigmoid(ops.take(self.logits, ops.maximum(place, 0)))
+        }
+        both: Any = {name: ops.concatenate([found[name], rated[name]], axis=1) for name in found}
+        return both
+
+
+def loops(values: Tensor) -> Tensor:
+    """(batch, entities, relations): the entries of each entity with itself."""
+    batch, entities, _, relations = ops.shape(values)
+    flat = ops.reshape(values, (batch, -1, relations))
+    return ops.take(flat, ops.arange(entities) * (entities + 1), axis=1)
 
 
 def listed(logits: Tensor, limit: Tensor | int) -> Features:
@@ -163,7 +187,8 @@ class RelationClassifier(Network):
 
     def read(self, text: Features, schema: Features, threshold: Tensor) -> Features:
         """As `GraphText.read`. The schema selects among the known relations."""
-        logits, _, weights = self(text)
+        logits, _, weights, _ = self(text)
         pairs = distinct_pairs(ops.any(mentions_of(text["tokens"], text["entity_words"]), axis=-1))
         chosen = ops.take(logits, ops.maximum(schema["relations"] - FIRST_RELATION, 0), axis=-1)
-        return GraphDistribution(chosen, pairs, weights).mode(least=threshold)
+        chosen = ops.where(schema["relations"] == UNKNOWN_RELATION, MASKED, chosen)
+        return GraphDistribution(chosen, pairs, weights).read(text, schema, threshold)

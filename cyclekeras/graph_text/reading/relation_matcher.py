@@ -8,20 +8,24 @@ from keras import ops
 from cyclekeras.backend import Shape, Tensor, register
 from cyclekeras.conditionals.protocol import conditional
 from cyclekeras.graph_text.networks.base import MASKED, Network
+from cyclekeras.graph_text.preprocessing.attributes import VALUE
 from cyclekeras.graph_text.preprocessing.features import Features
-from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_WORD, UNKNOWN_RELATION
+from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_WORD, UNKNOWN_RELATION
 from cyclekeras.graph_text.reading.pair_layout import LAYOUT_IDS, pair_layout
 from cyclekeras.graph_text.reading.relation_classifier import (
     GraphDistribution,
     distinct_pairs,
+    loops,
     mentions_of,
 )
+from cyclekeras.graph_text.reading.rivals import contested
 
 _KEY_WIDTH = 64
 # Nearly every answer is a no, unless the sentence has the relation's own words.
 _START_LOGIT = -7.0
 _MATCH_LOGIT = 10.0
-_NEW_LOGIT = 3.0
+_NEW_LOGIT, _COMMONNESS_COST = 3.0, 0.7
+_ONE_WORD_LOGIT, _NO_WORD = 3.0, -10.0
 
 
 def unit(vectors: Tensor) -> Tensor:
@@ -40,6 +44,7 @@ class RelationMatcher(Network):
 
     where `pair` is made of the two entities' states, where they stand and the attended states, and
     `name` and `word` are the encoder's input embeddings. No weight belongs to one relation.
+    An attribute is scored on an entity's pair with itself, and by the best of its words too.
 
     Args:
         encoder: A `PretrainedEncoder` or an `LSTMEncoder`.
@@ -129,20 +134,44 @@ class RelationMatcher(Network):
         attended = ops.reshape(attention @ unit(words), (-1, self.encoder.width))
         left = [ops.reshape(pairs, (-1, self.width)), attended]
         right = [weights * self.width**-0.5, relations * _MATCH_LOGIT * self.gains[0]]
-        logits = ops.concatenate(left, -1) @ ops.transpose(ops.concatenate(right, -1))
+        by_relation = ops.transpose(ops.concatenate(right, -1))
+        logits = ops.concatenate(left, -1) @ by_relation
         logits = (
             ops.cast(logits + self.related(left[0]) + bias[:, 0] * 0.1, "float32") + _START_LOGIT
         )
         logits = ops.reshape(logits, (*ops.shape(layout.ids)[:3], -1))
-        pairs = distinct_pairs(ops.any(mentions, axis=-1))
-        return GraphDistribution(logits, pairs, ops.ones_like(bias[:, 0], "float32"))
+        named = ops.any(mentions, axis=-1)
+        pairs, cues = distinct_pairs(named), None
+        if "attributes" in schema:
+            by_word = ops.concatenate([ops.relu(values), unit(words)], -1) @ by_relation
+            by_word = ops.where(tokens[..., None] > END, ops.cast(by_word, "float32"), _NO_WORD)
+            cues = ops.cast(ops.argmax(by_word, axis=1), "int32")
+            own = loops(ops.reshape(attention, ops.shape(layout.between)))
+            logits += self._best_word(own, by_word)[:, :, None]
+            same = ops.eye(ops.shape(named)[1], dtype="bool")
+            fits = same[..., None] == ops.any(schema["attributes"] == VALUE, axis=-1)
+            logits, pairs = ops.where(fits, logits, MASKED), named[:, None] & named[..., None]
+        return GraphDistribution(logits, pairs, ops.ones_like(bias[:, 0], "float32"), cues)
 
     def read(self, text: Features, schema: Features, threshold: Tensor) -> Features:
         """As `GraphText.read`."""
         graphs = self(text, schema)
-        # Training has sharpened its own relations, so a new one needs a head start.
-        logits = graphs.logits + ops.where(schema["relations"] == UNKNOWN_RELATION, _NEW_LOGIT, 0.0)
-        return graphs._replace(logits=logits / self.temperature).mode(least=threshold)
+        # Training has sharpened its own relations, and self-training most of all the common ones.
+        known = -_COMMONNESS_COST * (self.temperature > 1) * schema["commonness"]
+        logits = graphs.logits + ops.where(
+            schema["relations"] == UNKNOWN_RELATION, _NEW_LOGIT, known
+        )
+        logits = contested(graphs._replace(logits=logits), schema) / self.temperature
+        return graphs._replace(logits=logits).read(text, schema, threshold)
+
+    def _best_word(self, attention: Tensor, scores: Tensor) -> Tensor:
+        """A soft maximum over an entity's words, since each of its attributes has its own."""
+        top = ops.stop_gradient(ops.max(scores, axis=1, keepdims=True))
+        return (
+            ops.log(ops.cast(attention, "float32") @ ops.exp(scores - top) + 1e-9)
+            + top
+            + _ONE_WORD_LOGIT
+        )
 
     def _attention(self, entities: Tensor, keys: Tensor, between: Tensor, words: Tensor) -> Tensor:
         """(texts, pairs, length). It starts out on the words between the two mentions."""

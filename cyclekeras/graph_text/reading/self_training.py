@@ -16,7 +16,12 @@ from cyclekeras.graph_text.preprocessing.vocabulary import (
     UNKNOWN_RELATION,
 )
 from cyclekeras.graph_text.reading import augmentation, pseudo_labels, templates
-from cyclekeras.graph_text.reading.relation_classifier import mentions_of
+from cyclekeras.graph_text.reading.attribute_labels import AttributeLabels
+from cyclekeras.graph_text.reading.relation_classifier import (
+    GraphDistribution,
+    distinct_pairs,
+    mentions_of,
+)
 from cyclekeras.graph_text.reading.relation_matcher import unit
 from cyclekeras.graph_text.token_ops import chance, count, draw_from, padded_alike, uniform
 from cyclekeras.training.schedule import Schedule
@@ -27,6 +32,7 @@ _MOST_ENTITIES = Schedule([(0.12, 1), (0.12, 3), (0.45, 8), (0.5, 100)])
 _RENAMED, _GARBLED, _HIDDEN = 0.5, 0.2, 0.1
 _DENIED, _SCRAMBLED, _SHUFFLED, _LEFT_OUT = 0.08, 0.08, 0.04, 0.1
 _INVENTED = 0.25
+_NO_FIT, _FAIR_FIT = 0.2, 0.35
 _SYNONYMS, _SYNONYM_CHOICES = 4, 3000
 _INVENTED_RELATIONS, _SAMPLED_RELATIONS = 32, 288
 
@@ -38,21 +44,44 @@ class SelfTraining:
         self.model, vocabulary, preprocessor = model, model.vocabulary, model.preprocessor
         self._lexicon = preprocessor.lexicon
         self._denials = self._lexicon.ids(model.denials) if model.denials else None
-        schema = preprocessor.encode_relations(preprocessor.str_ops.strings(vocabulary.relations))
-        self._schema = schema["reader_relations"]
-        counts = np.array(vocabulary.relation_counts, "float32")
-        self._shares = counts / counts.sum()
+        schema = preprocessor.encode_relations(preprocessor.str_ops.strings(vocabulary.labels))
+        self._schema: Features = {"reader_relations": schema["reader_relations"]}
+        self._size, attributes = len(vocabulary.labels), vocabulary.attributes
+        counts = np.pad(np.array(vocabulary.relation_counts, "float32"), (0, len(attributes)))
+        self._shares = counts / max(counts.sum(), 1)
+        self._attribute_labels = None
+        if attributes:
+            self._schema["attributes"] = schema["attributes"]
+            self._attribute_labels = AttributeLabels(vocabulary.relations, attributes)
+            before = FIRST_RELATION + len(vocabulary.relations)
+            self._is_denial = np.pad([attribute.denies for attribute in attributes], (before, 0))
 
     def remember(self, graph: Features) -> None:
         """Take note of a batch of graphs."""
-        pseudo_labels.remember(self.model.memory, graph)
+        memory, names = self.model.memory, self._name_vectors(graph)
+        pseudo_labels.remember(memory, graph)
+        if memory.width:
+            objects = ops.take_along_axis(names, graph["objects"][..., None], axis=1)
+            relations = ops.reshape(graph["relations"], (-1, 1)) - FIRST_RELATION
+            stated = ops.cast(relations == ops.arange(self._size), "float32")
+            memory.observe_objects(ops.reshape(objects, (-1, memory.width)), stated)
 
     def label(self, text: Features, training: bool) -> Features:
         """The graph of each real text."""
-        schema = {"reader_relations": ops.convert_to_tensor(self._schema)}
-        graphs = self.model.classifier(text, schema, training=False)
+        memory, graphs = self.model.memory, self._reading(text)
         trusted = self._is_begun(2) & ~self._denies(text) if training else None
-        return pseudo_labels.label(self.model.memory, text, graphs, self._shares, trusted)
+        chained, fit = self.model.vocabulary.chained, self._fit(text)
+        pairs = graphs._replace(pairs=distinct_pairs(ops.any(graphs.pairs, axis=1)))
+        graph: Any = pseudo_labels.label(memory, text, pairs, self._shares, trusted, chained, fit)
+        if self._attribute_labels:
+            loops: Any = self._attribute_labels(memory, text, graphs, graph, training)
+            graph |= {name: ops.concatenate([graph[name], loops[name]], axis=1) for name in loops}
+            graph |= _cues(graph, graphs)
+        return graph
+
+    def cues(self, pair: Features) -> Features:
+        """Where the text of each pair expresses its attributes."""
+        return _cues(pair, self._reading(pair)) if self._attribute_labels else {}
 
     def plain_text(self, graph: Features, seed: Seed) -> Tensor:
         """Tokens that state the graph without the writer's help."""
@@ -63,23 +92,30 @@ class SelfTraining:
 
         Without generated texts, the real ones are pairs.
         """
-        invent_seed, change_seed, schema_seed, word_seed = split_seed(seed, 4)
-        schema, batches = ops.convert_to_tensor(self._schema), [real]
+        invent_seed, change_seed, schema_seed, word_seed, denial_seed = split_seed(seed, 5)
+        schema, batches = map_features(ops.convert_to_tensor, self._schema), [real]
         if written is not None:
             batches = []
             if training:
                 written, invented = self._with_invented_relations(written, invent_seed)
-                schema = ops.concatenate(padded_alike([schema, invented]))
+                names = ops.concatenate(padded_alike([schema["reader_relations"], invented]))
+                schema = map_features(
+                    lambda x: ops.pad(x, [[0, _INVENTED_RELATIONS], [0, 0]]), schema
+                )
+                schema["reader_relations"] = names
                 batches.append(self._trusted(real, ops.mean(count(written["relations"] != 0, 1))))
             tokens = token_ops.spell_out_relations(written["tokens"], written)
+            if self._attribute_labels and self._denials is not None:
+                plain = self._lexicon.ids(["not"]).item()
+                tokens = augmentation.with_any_denial(tokens, plain, self._denials, denial_seed)
             batches.append(written | {"tokens": tokens})
         examples = augmentation.stacked(batches)
         if training:
             examples = self._tight(self._augmented(self._tight(examples), change_seed))
-            if len(self._schema) > _SAMPLED_RELATIONS:
+            if self._size > _SAMPLED_RELATIONS:
                 examples, schema = _sampled(examples, schema, schema_seed)
         examples["reader_tokens"] = self.subwords(examples["tokens"], word_seed)
-        graphs = self.model.classifier(examples, {"reader_relations": schema}, training=training)
+        graphs = self.model.classifier(examples, schema, training=training)
         return -ops.sum(graphs.log_prob(examples))
 
     def subwords(self, words: Tensor, seed: Seed) -> Tensor:
@@ -105,14 +141,40 @@ class SelfTraining:
         # Many names in a raw text have no relation in the schema, so only its best triples count.
         relations = real["relations"]
         rank = ops.cast(ops.arange(ops.shape(relations)[1]), "float32")
-        doubtful = (real["listed"] == 0) & (relations != 0) & (rank > usual_triples + 0.5)
-        real = real | {"relations": ops.where(doubtful, UNKNOWN_RELATION, relations)}
-        return augmentation.emptied(real, self._denies(real) | ~ready)
+        doubtful = (real["listed"] == 0) & (real["subjects"] != real["objects"])
+        doubtful &= rank > usual_triples + 0.5
+        denies = self._denies(real)
+        if self._attribute_labels:
+            denies &= ~ops.any(ops.take(self._is_denial, relations), axis=1, keepdims=True)
+        places = real["objects"] * self._size + ops.maximum(relations - FIRST_RELATION, 0)
+        fit = ops.reshape(self._fit(real), (ops.shape(places)[0], -1))
+        fit = ops.where(
+            real["subjects"] == real["objects"], 1.0, ops.take_along_axis(fit, places, 1)
+        )
+        fit = ops.where(real["recalled"], 1.0, fit)
+        relations = ops.where(doubtful | (fit < _FAIR_FIT), UNKNOWN_RELATION, relations)
+        real = real | {"relations": ops.where(fit < _NO_FIT, 0, relations)}
+        return augmentation.emptied(real, denies | ~ready)
+
+    def _reading(self, text: Features) -> GraphDistribution:
+        schema = map_features(ops.convert_to_tensor, self._schema)
+        return self.model.classifier(text, schema, training=False)
+
+    def _fit(self, text: Features) -> Tensor:
+        """How well each name suits each relation. A listed one is known to have a relation."""
+        memory, names = self.model.memory, self._name_vectors(text)
+        fit = memory.fit_of(names) if memory.width else ops.ones((self._size,)) + 0 * names[..., :1]
+        return ops.where(text["listed"][..., None] > 0, 1.0, fit)
+
+    def _name_vectors(self, batch: Features) -> Tensor:
+        pooled = self.model.classifier.pooled(batch["reader_names"])
+        return unit(ops.cast(ops.stop_gradient(pooled), "float32"))
 
     def _augmented(self, examples: Features, seed: Seed) -> Features:
         seeds, lexicon = iter(split_seed(seed, 7)), self._lexicon
-        vectors = unit(ops.stop_gradient(self.model.classifier.pooled(examples["reader_names"])))
-        examples = augmentation.renamed(examples, vectors, _RENAMED, next(seeds))
+        examples = augmentation.renamed(
+            examples, self._name_vectors(examples), _RENAMED, next(seeds)
+        )
         names, first = examples["reader_names"], examples["tokens"][:, :1]
         noise = draw_from(range(1, int(lexicon.subwords.max())), names, next(seeds))
         names = ops.where(chance(_GARBLED, names[..., :1], next(seeds)) & (names > 0), noise, names)
@@ -130,12 +192,13 @@ class SelfTraining:
         subwords = ops.reshape(ops.take(self._lexicon.subwords, words, axis=0), (size, -1))
         relations = written["relations"]
         new = token_ops.copied(written, written["tokens"]) & chance(_INVENTED, relations, seeds[2])
+        new &= ~token_ops.is_loop(written)
         which = draw_from(range(size), relations, seeds[3])
         spelt = padded_alike(
             [ops.take(self._reworded(words, seeds[4]), which, axis=0), written["relation_words"]]
         )
         changes: Features = {
-            "relations": ops.where(new, FIRST_RELATION + len(self._schema) + which, relations),
+            "relations": ops.where(new, FIRST_RELATION + self._size + which, relations),
             "relation_words": ops.where(new[..., None], *spelt),
         }
         return written | changes, subwords
@@ -180,12 +243,20 @@ class SelfTraining:
         return examples | names | {"tokens": trim(ops, examples["tokens"])}
 
 
-def _sampled(examples: Features, schema: Tensor, seed: Seed) -> tuple[Features, Tensor]:
+def _cues(graph: Features, graphs: GraphDistribution) -> Features:
+    places = ops.maximum(graph["relations"] - FIRST_RELATION, 0)
+    return {"cues": ops.take_along_axis(graphs.cues, places, axis=1)}
+
+
+def _sampled(examples: Features, schema: Features, seed: Seed) -> tuple[Features, Features]:
     """The batch's relations and some others, so that the loss costs the same for any schema."""
-    relations, ids = examples["relations"], FIRST_RELATION + ops.arange(ops.shape(schema)[0])
+    relations = examples["relations"]
+    ids = FIRST_RELATION + ops.arange(ops.shape(schema["reader_relations"])[0])
     present = ops.any(ops.reshape(relations, (-1, 1)) == ids, axis=0)
     kept = ops.top_k(ops.cast(present, "float32") + uniform(ids, seed), _SAMPLED_RELATIONS)[1]
     found = relations[..., None] == FIRST_RELATION + kept
     places = FIRST_RELATION + ops.argmax(ops.cast(found, "int32"), axis=-1)
     relations = ops.where(ops.any(found, axis=-1), places, ops.minimum(relations, UNKNOWN_RELATION))
-    return examples | {"relations": relations}, ops.take(schema, kept, axis=0)
+    return examples | {"relations": relations}, map_features(
+        lambda x: ops.take(x, kept, axis=0), schema
+    )

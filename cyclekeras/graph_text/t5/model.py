@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,14 @@ from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, register
 from cyclekeras.conditionals.cycle import Fork
+from cyclekeras.graph_text.corpus import Text
 from cyclekeras.graph_text.cycles import Cycles
 from cyclekeras.graph_text.model import GraphText
 from cyclekeras.graph_text.preprocessing.features import Features, map_features
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps, compact
 from cyclekeras.graph_text.preprocessing.vocabulary import END, FIRST_SHAPE, FIRST_WORD, Vocabulary
 from cyclekeras.graph_text.t5.preprocessor import SubwordPreprocessor, linearise
+from cyclekeras.graph_text.t5.spoken import subwords_of
 from cyclekeras.graph_text.t5.tokenizer import SubwordVocabulary
 from cyclekeras.graph_text.token_ops import replace_phrases
 
@@ -101,6 +103,12 @@ class T5GraphText(GraphText):
 
     def preprocessor_on(self, str_ops: StringOps, vocabulary: Vocabulary) -> SubwordPreprocessor:
         return SubwordPreprocessor(vocabulary, self.pieces, str_ops)
+
+    def learn_spellings(self, texts: Iterable[Text]) -> None:
+        spoken = {*self.decoder.spoken, *subwords_of(self.pieces, texts)}
+        if len(spoken) > len(self.decoder.spoken):
+            self.decoder.spoken = tuple(sorted(spoken))
+            self.drop_graphs()
 
     def fork(self, graph: Features, training: bool = False) -> Fork:
         encoded = self.decoder.encode(graph)

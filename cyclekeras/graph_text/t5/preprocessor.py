@@ -67,6 +67,8 @@ def linearise(ops: Any, graph: Features, relation_subwords: Array) -> Features:
 class SubwordPreprocessor(Preprocessor):
     """A `Preprocessor` whose generated texts are in subword tokens."""
 
+    copies_relations = False
+
     def __init__(
         self, vocabulary: Vocabulary, subwords: SubwordVocabulary, str_ops: StringOps | None = None
     ) -> None:

@@ -1,7 +1,6 @@
 """Settings for `T5GraphText`, and the model that they make of a trained LSTM cycle."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -12,22 +11,16 @@ from keras import ops
 
 from cyclekeras.conditionals.gaussian import Gaussian
 from cyclekeras.errors import InputError
-from cyclekeras.graph_text.corpus import as_text
 from cyclekeras.graph_text.model import GraphText
-from cyclekeras.graph_text.preprocessing.bucketing import size_buckets
-from cyclekeras.graph_text.preprocessing.build_vocabulary import count_text_words
-from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preset import GraphTextPreset
 from cyclekeras.graph_text.t5.checkpoints import load_t5
 from cyclekeras.graph_text.t5.model import T5GraphText
-from cyclekeras.graph_text.t5.tokenizer import UNKNOWN, SubwordVocabulary, UnigramTokenizer
+from cyclekeras.graph_text.t5.spoken import subwords_of
 from cyclekeras.graph_text.t5.transformer import T5
 from cyclekeras.graph_text.t5.writer import T5Writer
 from cyclekeras.training.schedule import Schedule
 
 _READER_RATE = 0.1
-_MOST_UNKNOWN_WORDS = 0.05
-_TEXTS_PER_PART = 10_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,28 +91,6 @@ class T5Preset(GraphTextPreset):
     def check(self, texts: Iterable[Any]) -> None:
         """Raise now, and not after the warm-up, if T5 cannot be had or cannot write these texts."""
         subwords_of(load_t5(self.t5)[1], texts)
-
-
-def subwords_of(subwords: SubwordVocabulary, texts: Iterable[Any]) -> list[int]:
-    """The ids of the subword tokens that the texts use, also where a mention's edge parts them."""
-    str_ops = StringOps()
-    tokenizer, used, unknown, total = UnigramTokenizer(subwords, str_ops), set(), 0, 0
-    for part in itertools.batched(map(as_text, texts), _TEXTS_PER_PART):
-        counts = count_text_words(part)
-        words = str_ops.strings([*{*counts, *(f" {w}" for t in part for w in t.text.split())}])
-        total += counts.total()
-        for rows in size_buckets(words.tolist(), len):
-            ids = tokenizer.encode(words[rows, None])
-            used |= set(ids.ravel().tolist())
-            # Names are copied, so only the other words have to be spelt.
-            lost = words[rows][(ids == UNKNOWN).any(axis=1)]
-            unknown += sum(counts[word] for word in lost if word == word.lower())
-    if (share := unknown / total) > _MOST_UNKNOWN_WORDS:
-        raise InputError(
-            f"this T5 cannot spell {share:.0%} of the texts' words; use the LSTM, an mT5, or a T5 "
-            "of their language"
-        )
-    return sorted(used)
 
 
 def _copy(layer: keras.Layer | None) -> Any:

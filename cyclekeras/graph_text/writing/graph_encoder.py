@@ -9,6 +9,7 @@ from cyclekeras.graph_text.networks.base import HEADS, MASKED, Network, attend, 
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
 from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.vocabulary import UNKNOWN_RELATION
+from cyclekeras.graph_text.token_ops import is_loop
 
 
 class GraphEncoding(TypedDict):
@@ -17,7 +18,7 @@ class GraphEncoding(TypedDict):
     Attributes:
         nodes: (batch, nodes, width).
         real: Which of them are no padding.
-        due: (batch, copyable): the entities and the unknown relations, which a text has to name.
+        due: (batch, copyable): the entities, unknown relations and attributes: a text needs each.
             The copyable nodes are the entities and the relations.
         targets: (batch, nodes): the entity that each node is, or points to; else -1.
     """
@@ -128,7 +129,7 @@ class GraphEncoder(Network):
         adjacency = self._adjacency(sources, targets, real, ops.shape(named)[1])
         for layer in self.stack:
             nodes = layer(nodes, adjacency)
-        due = ops.concatenate([named, novel], axis=1)
+        due = ops.concatenate([named, novel | is_loop(graph)], axis=1)
         return {"nodes": nodes, "real": real, "due": due, "targets": targets}
 
     def _adjacency(self, sources: Tensor, targets: Tensor, real: Tensor, entities: Any) -> Tensor:

@@ -208,11 +208,11 @@ class Run:
         self._unlock()
         return metrics
 
-    def load(self) -> Any:
-        """The trained model."""
+    def load(self, compile: bool = False) -> Any:
+        """The trained model, and with `compile` its optimizer."""
         if self.settings and not self.model_path.is_file():
             raise InputError("is unfinished; repeat its train command to resume it", self.folder)
-        return _open(self._whole_model(), compile=False)
+        return _open(self._whole_model(), compile)
 
     def _claim(self, settings: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
         """The file to resume from, if any, and the settings that have changed."""

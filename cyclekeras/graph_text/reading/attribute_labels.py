@@ -1,0 +1,55 @@
+"""Labels real texts with the values that they express without spelling them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from keras import ops
+
+from cyclekeras.graph_text.networks.base import MASKED
+from cyclekeras.graph_text.preprocessing.features import Features
+from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, Attribute
+from cyclekeras.graph_text.reading.fact_memory import FactMemory
+from cyclekeras.graph_text.reading.relation_classifier import GraphDistribution, loops
+
+_GAIN, _MOST_NATS, _RATE = 8.0, 4.0, 0.05
+_RECALLED, _RECALLED_NATS = 0.9, 3.0
+
+
+class AttributeLabels:
+    """Gives each text at most one value of each relation, and each value as often as the graphs."""
+
+    def __init__(self, relations: Sequence[str], attributes: Sequence[Attribute]) -> None:
+        self._first = len(relations)
+        owners = np.array([relations.index(a.relation) for a in attributes], "int32")
+        self._relations = np.unique(owners)
+        self._groups = self._relations[:, None, None] == owners
+        self._shares = np.array([attribute.share for attribute in attributes], "float32")
+
+    def __call__(
+        self,
+        memory: FactMemory,
+        text: Features,
+        graphs: GraphDistribution,
+        spelt: Features,
+        training: bool,
+    ) -> Features:
+        """A loop or padding for each relation. Where `spelt` has the relation, padding."""
+        first, count = self._first, len(self._shares)
+        logits = ops.where(graphs.pairs[..., None], graphs.logits[..., first:], MASKED)
+        recalled = loops(memory(text["reader_names"])[..., first:]) > _RECALLED
+        # A value that lately has been given too seldom gets the next likeliest texts too.
+        lack = _GAIN * ops.log(self._shares / (memory.attribute_shares + 1e-6))
+        scores = loops(ops.stop_gradient(logits)) + ops.clip(lack, -_MOST_NATS, _MOST_NATS)
+        scores += _RECALLED_NATS * ops.cast(recalled, "float32")
+        scores = ops.where(self._groups, scores[:, None], MASKED)
+        scores = ops.reshape(scores, (ops.shape(scores)[0], len(self._groups), -1))
+        stated = ops.any(spelt["relations"][..., None] == FIRST_RELATION + self._relations, axis=1)
+        chosen = (ops.max(scores, axis=-1) > 0) & ~stated
+        best = ops.cast(ops.argmax(scores, axis=-1), "int32")
+        if training:
+            given = ops.one_hot(best % count, count) * ops.cast(chosen, "float32")[..., None]
+            change = ops.mean(ops.sum(given, axis=1), axis=0) - memory.attribute_shares
+            memory.attribute_shares.assign(memory.attribute_shares + _RATE * change)
+        subjects = ops.where(chosen, best // count, 0)
+        relations = ops.where(chosen, FIRST_RELATION + first + best % count, 0)
+        return {"subjects": subjects, "relations": relations, "objects": subjects}
