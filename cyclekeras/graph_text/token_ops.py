@@ -101,7 +101,7 @@ def is_loop(graph: Features) -> Tensor:
 
 
 def mark_attributes(tokens: Tensor, graph: Features) -> Tensor:
-    """Put a pointer to each attribute, which is not written, before the word that expresses it."""
+    """Put a pointer to each attribute, which is not written, before the words that express it."""
     rows, length = ops.shape(tokens)
     triples = ops.shape(graph["relations"])[1]
     nodes = ops.shape(graph["entity_words"])[1] + ops.arange(triples)

@@ -18,7 +18,7 @@ class Features(TypedDict, total=False):
         words, tags: (texts, length), in training: the ids of all the words, and the tag of each.
         subjects, relations, objects: (graphs, triples): entity numbers and relation ids. Beside a
             text at extraction, they are the triples that it is claimed to state.
-        cues: (texts, triples), in training: the place of the word that expresses each attribute.
+        cues: (texts, triples), in training: where the words for each attribute start.
         confidence: (texts, triples), float32: the probability of each triple that was read.
         listed: (texts, 1), in training: 1 if the text came with a list of its entities.
         recalled: (texts, 1), bool, in training: whether a `FactMemory` has all of a text's triples.

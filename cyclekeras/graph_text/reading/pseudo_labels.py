@@ -1,6 +1,7 @@
 """Labels real texts with graphs, by the reader, the schema's frequencies and a `FactMemory`."""
 
 import math
+from typing import NamedTuple
 
 from keras import ops
 
@@ -27,6 +28,20 @@ _UNRELATED, _FIRST_NATS, _LEAST_CHAINED = -6.0, 2.0, 0.002
 _RARE, _SHARES_RATE = 1e-3, 0.05
 
 
+class Priors(NamedTuple):
+    """What the graphs say of all texts.
+
+    Attributes:
+        shares: How common each relation is.
+        chained: The share of the triples that are not about their graph's main subject.
+        closed: Which relations have so few values that a pair of names is no evidence for them.
+    """
+
+    shares: Tensor
+    chained: float = 1.0
+    closed: Tensor = False
+
+
 def remember(memory: FactMemory, graph: Features) -> None:
     """Note each fact, and each object's relation. A graph weighs far more than a reading."""
     entities = ops.shape(graph["reader_names"])[1] + 1
@@ -44,18 +59,15 @@ def label(
     memory: FactMemory,
     text: Features,
     graphs: GraphDistribution,
-    shares: Tensor,
+    priors: Priors,
     trusted: Tensor | None,
-    chained: float = 1.0,
     fit: Tensor | None = None,
 ) -> Features:
     """For each text the best tree over its entities, and further triples that have good grounds.
 
     Args:
         graphs: The reader's answer.
-        shares: How common each relation is in the graphs.
         trusted: (texts, 1): the texts whose readings the memory takes in. None leaves it alone.
-        chained: The share of the graphs' triples that are not about their graph's main subject.
         fit: (texts, entities, relations): how well each name suits each relation as its object.
     """
     logits, pairs, recalled = (
@@ -63,15 +75,15 @@ def label(
         graphs.pairs,
         memory(_after_anyone(text)),
     )
-    of_object, recalled = recalled[:, :1, 1:], recalled[:, 1:, 1:]
+    of_object, recalled = recalled[:, :1, 1:], ops.where(priors.closed, 0.0, recalled[:, 1:, 1:])
     # Unchecked, a few relations would take over from those that resemble them.
-    aligned = logits + ops.log((shares + _RARE) / (memory.shares + _RARE))
+    aligned = logits + ops.log((priors.shares + _RARE) / (memory.shares + _RARE))
     aligned += _OBJECT_WEIGHT * ops.log1p(100 * of_object)
     if fit is not None:
         aligned += _FIT_WEIGHT * ops.log(ops.clip(fit, _WORST_FIT, 1.0))[:, None]
     scores = aligned + _PAIR_WEIGHT * ops.log1p(100 * recalled)
     topic = _topic(text, ops.where(pairs, ops.max(scores, axis=-1), _UNRELATED), of_object)
-    lead = -math.log(chained + _LEAST_CHAINED) * topic[..., None]
+    lead = -math.log(priors.chained + _LEAST_CHAINED) * topic[..., None]
     best = ops.max(scores, axis=-1)
     both = ops.concatenate([best, ops.max(aligned, axis=-1)])
     both += ops.concatenate([lead, lead])

@@ -48,7 +48,10 @@ class SelfTraining:
         self._schema: Features = {"reader_relations": schema["reader_relations"]}
         self._size, attributes = len(vocabulary.labels), vocabulary.attributes
         counts = np.pad(np.array(vocabulary.relation_counts, "float32"), (0, len(attributes)))
-        self._shares = counts / max(counts.sum(), 1)
+        closed = np.isin(vocabulary.labels, [attribute.relation for attribute in attributes])
+        self._corpus = pseudo_labels.Priors(
+            counts / max(counts.sum(), 1), vocabulary.chained, closed
+        )
         self._attribute_labels = None
         if attributes:
             self._schema["attributes"] = schema["attributes"]
@@ -70,18 +73,18 @@ class SelfTraining:
         """The graph of each real text."""
         memory, graphs = self.model.memory, self._reading(text)
         trusted = self._is_begun(2) & ~self._denies(text) if training else None
-        chained, fit = self.model.vocabulary.chained, self._fit(text)
+        fit = self._fit(text)
         pairs = graphs._replace(pairs=distinct_pairs(ops.any(graphs.pairs, axis=1)))
-        graph: Any = pseudo_labels.label(memory, text, pairs, self._shares, trusted, chained, fit)
+        graph: Any = pseudo_labels.label(memory, text, pairs, self._corpus, trusted, fit)
         if self._attribute_labels:
             loops: Any = self._attribute_labels(memory, text, graphs, graph, training)
             graph |= {name: ops.concatenate([graph[name], loops[name]], axis=1) for name in loops}
-            graph |= _cues(graph, graphs)
+            graph |= self._cues(text | graph, graphs)
         return graph
 
     def cues(self, pair: Features) -> Features:
         """Where the text of each pair expresses its attributes."""
-        return _cues(pair, self._reading(pair)) if self._attribute_labels else {}
+        return self._cues(pair, self._reading(pair)) if self._attribute_labels else {}
 
     def plain_text(self, graph: Features, seed: Seed) -> Tensor:
         """Tokens that state the graph without the writer's help."""
@@ -155,6 +158,19 @@ class SelfTraining:
         relations = ops.where(doubtful | (fit < _FAIR_FIT), UNKNOWN_RELATION, relations)
         real = real | {"relations": ops.where(fit < _NO_FIT, 0, relations)}
         return augmentation.emptied(real, denies | ~ready)
+
+    def _cues(self, pair: Features, graphs: GraphDistribution) -> Features:
+        """Each attribute's phrase starts after the last mention or full stop before its word."""
+        word = ops.take_along_axis(
+            graphs.cues, ops.maximum(pair["relations"] - FIRST_RELATION, 0), 1
+        )
+        after = ops.arange(ops.shape(pair["tokens"])[1]) + 1
+        ends = (pair["tokens"] < 0) | (
+            pair["reader_tokens"][..., 0] == self.model.classifier.stop_id
+        )
+        return {
+            "cues": ops.max(ops.where(ends[:, None] & (after <= word[..., None]), after, 0), -1)
+        }
 
     def _reading(self, text: Features) -> GraphDistribution:
         schema = map_features(ops.convert_to_tensor, self._schema)
@@ -241,11 +257,6 @@ class SelfTraining:
         names = augmentation.selected(examples, augmentation.NAME_FEATURES)
         names = map_features(lambda values: values[:, :entities], names)
         return examples | names | {"tokens": trim(ops, examples["tokens"])}
-
-
-def _cues(graph: Features, graphs: GraphDistribution) -> Features:
-    places = ops.maximum(graph["relations"] - FIRST_RELATION, 0)
-    return {"cues": ops.take_along_axis(graphs.cues, places, axis=1)}
 
 
 def _sampled(examples: Features, schema: Features, seed: Seed) -> tuple[Features, Features]:
