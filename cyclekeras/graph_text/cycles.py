@@ -111,12 +111,13 @@ class Cycles:
         seeds = split_seed(seed, 5)
         graph = map_features(lambda values: values[:: self.rows_per_decoded_graph], graph)
         tokens = self._as_words(self.model.fork(graph).draw(seeds[0]).mode())
-        if self.model.vocabulary.attributes:
-            tokens = token_ops.without_marks(tokens, graph)
-        if training:
-            share = value_at(self.model.rule_based_share, self.model.progress)
+        if training or self.model.vocabulary.attributes:
+            share = value_at(self.model.rule_based_share, self.model.progress) * float(training)
+            plain = token_ops.chance(share, tokens[:, :1], seeds[2])
+            # The writer may leave an attribute unsaid, and the reader would learn to imagine it.
+            plain |= ops.any(token_ops.is_loop(graph), axis=1, keepdims=True)
             both = token_ops.padded_alike([self.reading.plain_text(graph, seeds[1]), tokens])
-            tokens = ops.where(token_ops.chance(share, tokens[:, :1], seeds[2]), *both)
+            tokens = ops.where(plain, *both)
         _, triples, words = ops.shape(graph["relation_words"])
         # With room for the words of its relations.
         written = graph | {"tokens": ops.pad(tokens, [[0, 0], [0, triples + words]])}

@@ -110,13 +110,6 @@ def mark_attributes(tokens: Tensor, graph: Features) -> Tensor:
     return ended(ops.reshape(spread, (rows, -1)))[:, : length + triples]
 
 
-def without_marks(tokens: Tensor, graph: Features) -> Tensor:
-    """Without the pointers to attributes."""
-    nodes = ops.shape(graph["entity_words"])[1] + ops.arange(ops.shape(graph["relations"])[1])
-    marks = (pointer(tokens)[..., None] == nodes) & is_loop(graph)[:, None]
-    return compact(ops, tokens, ~ops.any(marks, axis=-1))
-
-
 def forget_relations(graph: Features, tokens: Tensor, rate: float, seed: Seed) -> Tensor:
     """Turn relations unknown, but only ones that the text points at.
 

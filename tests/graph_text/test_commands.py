@@ -1,8 +1,11 @@
+import contextlib
 import functools
 import json
 import subprocess
 import sys
 import types
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -63,6 +66,9 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     rare = [name for name in names if names.count(name) == 1 and "_" in name]
     assert "Name 1" in page and not any(n in page or n.replace("_", " ") in page for n in rare)
 
+    assert "give another --out" in refusal(*train[:8], "--init", run)
+    assert "keeps the networks" in refusal(*train, "--init", tmp_path)
+
     write_lines(graphs, [{"triples": [["a", "cargo", "tea"]]}])
     assert "has changed since this run" in refusal("evaluate", run)
     assert cli("evaluate", run, "--data", graphs)[0]["scored_on"] == str(graphs)
@@ -71,6 +77,20 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     cli("export", run, "--out", tmp_path / "serving")
     assert (tmp_path / "serving" / "8" / "saved_model.pb").is_file()
     assert "cannot sample" in refusal("sample", run, "--count", 1, "--out", tmp_path / "a.npy")
+
+
+@pytest.mark.slow
+def test_a_run_goes_on_from_one_of_the_first_release(cli, files, tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "saved/unfinished/graph-text.zip") as archive:
+        archive.extractall(tmp_path)
+    with contextlib.chdir(tmp_path):
+        cli(*Path("command.txt").read_text().split())
+    graphs = write_lines(files[0], [{"triples": [["Acme", "acquired", "Bolt"]]}])
+    train = ["train", "graph-text", "--graphs", graphs, "--texts", files[1], "--steps=3"]
+    cli(*train, "--init", tmp_path / "run", "--out", tmp_path / "further")
+    old, new = (Run(tmp_path / name).load().vocabulary for name in ("run", "further"))
+    assert new.relations == [*old.relations, "acquired"]
+    assert {*old.words} < {*new.words} and {*old.entities, "Acme"} <= {*new.entities}
 
 
 @pytest.mark.slow

@@ -1,13 +1,16 @@
 import json
+import random
 
 import keras
 import pytest
 
 import cyclekeras as ck
 from cyclekeras.errors import InputError
-from cyclekeras.graph_text.corpus import MAX_TEXT_CHARACTERS, Text, entities_of
-from cyclekeras.graph_text.datasets.toy_corpus import toy_corpus
+from cyclekeras.graph_text import growth
+from cyclekeras.graph_text.corpus import MAX_TEXT_CHARACTERS, Entry, Text, entities_of
+from cyclekeras.graph_text.datasets.toy_corpus import _RELATIONS, toy_corpus
 from cyclekeras.graph_text.datasets.webnlg import unpair
+from cyclekeras.graph_text.inputs import Collections
 from cyclekeras.graph_text.scores.evaluation import paired_scores, unpaired_scores, variations
 
 
@@ -149,8 +152,45 @@ def test_round_trips_show_a_dropped_and_an_invented_fact(model):
         [[launched, cargo], [launched, cargo], [launched]], [both, both[:28], both]
     )
     assert whole == (both, 1.0, [], [])
-    assert short[1:] == (pytest.approx(2 / 3), [cargo], [])
-    assert long[1:] == (pytest.approx(2 / 3), [], [cargo])
+    assert (short[2:], long[2:]) == (([cargo], []), ([], [cargo]))
+    assert max(short.faithfulness, long.faithfulness) < 0.5
+
+
+def test_a_graph_far_larger_than_any_in_training_becomes_sentences_of_the_corpus(model):
+    graph = [triple for entry in toy_corpus(70, seed=3) for triple in entry.graph]
+    [text] = model.predict([random.Random(0).sample(graph, len(graph))])
+    stated = [
+        (s, r, o)
+        for s, r, o in set(graph)
+        for sentence in text.split(".")
+        if s.replace("_", " ") in sentence
+        if any(form.format(o).replace("_", " ") in sentence for form in _RELATIONS[r][2])
+    ]
+    assert len(set(stated)) > 0.9 * len(set(graph)) > 100
+
+
+def test_a_trained_model_learns_a_new_relation_and_keeps_the_old(model, tmp_path):
+    def rivals(count, seed):
+        ships = sorted({s for e in toy_corpus(400, seed) for s, _, _ in e.graph if "MS" in s})
+        for pair in (random.Random(n).sample(ships, 2) for n in range(count)):
+            text = Text("{} is a bitter rival to {}.".format(*pair).replace("_", " "), tuple(pair))
+            yield Entry(((pair[0], "rival", pair[1]),), (text,))
+
+    model.save(tmp_path / "model.keras")
+    further = keras.saving.load_model(tmp_path / "model.keras")
+    old = [entry.graph for entry in HELD_OUT]
+    texts, graphs = unpair([*rivals(400, seed=4)], halves=True)
+    growth.go_on(further, Collections.of(texts + TEXTS, graphs + GRAPHS))
+    assert further.vocabulary.spoken > model.vocabulary.spoken
+    assert further.verbalize(old, check=False) == model.verbalize(old, check=False)
+
+    further = keras.saving.load_model(tmp_path / "model.keras")
+    further.fit(texts, graphs, epochs=6, verbose=0)
+    further.save(tmp_path / "further.keras")
+    further = keras.saving.load_model(tmp_path / "further.keras")
+    new, kept = (paired_scores(further, entries) for entries in ([*rivals(20, 5)], HELD_OUT))
+    assert new["bleu"] > 90 and new["triple_f1"] > 90
+    assert kept["bleu"] > 40 and kept["triple_f1"] > 85
 
 
 def test_ranking_puts_the_most_faithful_text_first(model):
@@ -192,9 +232,10 @@ print(json.dumps([model.verbalize(json.loads(sys.argv[2]), 2), slots]))
 def test_saved_model_gives_the_librarys_strings(model, tmp_path, new_process):
     model.export(tmp_path / "1", include_names=True)
     graphs = ODD_GRAPHS + [entry.graph for entry in HELD_OUT]
+    graphs.append([triple for entry in HELD_OUT[:6] for triple in entry.graph])
     texts = ODD_TEXTS + [entry.texts[0] for entry in HELD_OUT]
     request = {
-        "triples": [[*graph, *[[""] * 3] * (3 - len(graph))] for graph in graphs],
+        "triples": [[*graph, *[[""] * 3] * (18 - len(graph))] for graph in graphs],
         "text": [text.text for text in texts],
         "entities": [[*text.entities, *[""] * (4 - len(text.entities))] for text in texts],
     }

@@ -201,7 +201,7 @@ def graph_text(t5=None, **settings):
         Case("verbalize", {"triples": [[decomposed]]}, {"text": best[:1]}),
         Case("vary", {"triples": triples, "variation": 1, "seed": 7}, {"text": varied}),
         Case("extract", {k: [v] for k, v in text.items()}, {"triples": model.extract([text])}),
-        Case("verbalize", {"triples": [[["a", "b", "c"]] * 51]}, "the limit is 50"),
+        Case("verbalize", {"triples": [[["a", "b", "c"]] * 201]}, "the limit is 200"),
     ]
 
 
@@ -248,7 +248,7 @@ def bad_rows(graph, written, text, found):
     graphs = {
         "JSON text": [["a", "b"]],
         "a name is empty": [["", " ", ""]],
-        "50 triples": [["a", "b", str(n)] for n in range(500)],
+        "200 triples": [["a", "b", str(n)] for n in range(500)],
         "300 characters": [["a", "b", "c" * 301]],
     }
     texts = {

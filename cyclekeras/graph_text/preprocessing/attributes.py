@@ -5,6 +5,7 @@ the relation and the value: (Otter Inn, familyFriendly, no) is (Otter Inn, "not 
 Otter Inn).
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -22,7 +23,7 @@ VALUE, OWNER = 1, 2
 """In a schema's `attributes`: an attribute of a group's relation, and that relation."""
 
 _MOST_VALUES, _FEWEST_SUBJECTS, _LEAST_SHARE_OF_GRAPHS = 12, 3, 0.1
-_OFTEN_UNSPELT, _NEVER_SPELT = 0.25, 0.8
+_OFTEN_UNSPELT, _NEVER_SPELT, _DEVIATIONS = 0.25, 0.8, 3
 
 
 class Triples(NamedTuple):
@@ -51,7 +52,8 @@ class Attributes:
         self._of_fact = str_ops.table(
             {composed(f"{a.relation}\n{v}"): i for i, a in numbered for v in a.spellings}
         )
-        unspelt = (v for a in attributes if a.unspelt > _NEVER_SPELT for v in a.spellings)
+        # A number may be another relation's value too.
+        unspelt = (a.value.lower() for a in attributes if a.unspelt == 1 and not a.value.isdigit())
         self._is_unspelt = str_ops.table({"": 0} | dict.fromkeys(map(composed, unspelt), 1))
 
     def fold(self, triples: Triples, draws: Array = _NEVER_SPELT) -> Triples:
@@ -125,8 +127,12 @@ def find_attributes(texts: Iterable[Text], graphs: Iterable[Graph]) -> list[Attr
         else:
             codes[relation] = counts
     in_graphs = sum(codes.values(), Counter[str]())
-    in_texts = _shares_of_texts([*in_graphs], texts)
+    in_texts, read = _shares_of_texts([*in_graphs], texts)
     for relation, counts in codes.items():
+        stated, spelt = sum(in_graphs[v] for v in counts) / size, sum(in_texts[v] for v in counts)
+        variance = sum(p * (1 - min(p, 0.9)) / n for p, n in ((stated, size), (spelt, read)))
+        if stated - spelt < _DEVIATIONS * math.sqrt(variance):
+            continue
         for value, count in counts.items():
             unspelt = 1 - in_texts[value] / (in_graphs[value] / size)
             if unspelt >= _OFTEN_UNSPELT:
@@ -158,8 +164,8 @@ def _closed_sets(graphs: Iterable[Graph]) -> tuple[dict[str, Counter[str]], int]
     return closed, size
 
 
-def _shares_of_texts(values: Sequence[str], texts: Iterable[Text]) -> dict[str, float]:
-    """For each value, the share of the texts that spell it."""
+def _shares_of_texts(values: Sequence[str], texts: Iterable[Text]) -> tuple[dict[str, float], int]:
+    """For each value the share of the texts that spell it, and the number of texts."""
     spelt = spell_entities(StringOps(), StringOps().strings(values))
     # Letter case tells the code A from the word a.
     patterns = [
@@ -172,4 +178,4 @@ def _shares_of_texts(values: Sequence[str], texts: Iterable[Text]) -> dict[str, 
         counts.update(
             v for v, found in zip(values, patterns, strict=True) if found.search(text.text)
         )
-    return {value: counts[value] / size for value in values}
+    return {value: counts[value] / max(size, 1) for value in values}, max(size, 1)

@@ -22,12 +22,12 @@ from cyclekeras.graph_text.preprocessing.vectors import (
     running_sum,
 )
 
-_MONTHS = "January February March April May June July August September October November December"
+MONTHS = "January February March April May June July August September October November December"
 
 HEAD: Rules = [(r"^(.+?)(?: ?\(|, ).*$", r"\1")]
 DATE: Rules = [
     (rf"^([0-9]{{4}})-{number:02}-([0-9]{{2}})$", rf"\2 {month} \1")
-    for number, month in enumerate(_MONTHS.split(), 1)
+    for number, month in enumerate(MONTHS.split(), 1)
 ]
 _DATE_OR_INITIALS: Rules = [
     *DATE,

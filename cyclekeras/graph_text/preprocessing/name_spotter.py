@@ -8,6 +8,7 @@ import numpy as np
 import regex
 
 from cyclekeras.graph_text.preprocessing.gazetteer import FIRST, FURTHER, OUTSIDE
+from cyclekeras.graph_text.preprocessing.linker import MONTHS
 from cyclekeras.graph_text.preprocessing.sentences import OPENER, sentence_starts
 from cyclekeras.graph_text.preprocessing.string_ops import Array, StringOps
 from cyclekeras.graph_text.preprocessing.tokens import (
@@ -29,6 +30,7 @@ _CAPITALISED = "<capitalised>"
 _ALWAYS_JOINS = regex.compile(
     r"<capitalised>\.?<capitalised>|<\w+>[-–/&'’]<\w+>|<number>,<year>|<number><capitalised>"
 )
+_MONTH_AND_DAY = regex.compile(rf" (?:{MONTHS.replace(' ', '|')}) [0-9]+(?:st|nd|rd|th)?")
 _SAMPLED, _TEXTS_AT_ONCE = 20_000, 256
 _LONGEST_GAP = 4
 _FEWEST_USES, _BOUND_SHARE, _FUNCTION_WORD_SHARE, _CAPITALISED_SHARE = 3, 0.6, 0.002, 0.3
@@ -138,7 +140,8 @@ class NameSpotter:
             share = max(self._shares.get(x, 0.0) for x in _patterns(pattern, lower[start:end]))
             if pattern[0] == _CAPITALISED and tuple(lower[start:end]) in self._bound:
                 share += all(x in _SHAPES or self._is_content(x) for x in pattern)
-            if share >= _INSIDE or _ALWAYS_JOINS.fullmatch("".join(pattern)):
+            dated = _MONTH_AND_DAY.fullmatch("".join(words[start:end]))
+            if share >= _INSIDE or dated or _ALWAYS_JOINS.fullmatch("".join(pattern)):
                 tags[start] = tags[start] or FIRST
                 tags[start + 1 : end] = FURTHER
             elif share >= _DOUBTFUL:

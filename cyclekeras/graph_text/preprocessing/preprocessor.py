@@ -102,7 +102,7 @@ class Preprocessor:
         features = self.encode_mentions(text, mentions, names, training)
         if training:
             listed = (entities != "").any(axis=1, keepdims=True)
-            features["tags"][doubts & ~listed] = UNSURE
+            features["tags"] = np.where(doubts & ~listed, UNSURE, features["tags"])
             features["listed"] = listed.astype("int32")
         return features, names
 

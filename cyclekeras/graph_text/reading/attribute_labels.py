@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from keras import ops
 
+from cyclekeras.backend import Tensor
 from cyclekeras.graph_text.networks.base import MASKED
 from cyclekeras.graph_text.preprocessing.features import Features
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, Attribute
@@ -13,6 +14,7 @@ from cyclekeras.graph_text.reading.relation_classifier import GraphDistribution,
 
 _GAIN, _MOST_NATS, _RATE = 8.0, 4.0, 0.05
 _RECALLED, _RECALLED_NATS = 0.9, 3.0
+_LIKENESS_NATS, _USUAL_LIKENESS = 8.0, 0.4
 
 
 class AttributeLabels:
@@ -22,6 +24,9 @@ class AttributeLabels:
         self._first = len(relations)
         owners = np.array([relations.index(a.relation) for a in attributes], "int32")
         self._relations = np.unique(owners)
+        own = self._first + np.arange(len(attributes), dtype="int32")
+        self.keywords = np.where([attribute.denies for attribute in attributes], owners, own)
+        """For each attribute, the place in the schema of its name without any denial."""
         self._groups = self._relations[:, None, None] == owners
         self._shares = np.array([attribute.share for attribute in attributes], "float32")
 
@@ -31,9 +36,15 @@ class AttributeLabels:
         text: Features,
         graphs: GraphDistribution,
         spelt: Features,
+        likeness: Tensor,
         training: bool,
     ) -> Features:
-        """A loop or padding for each relation. Where `spelt` has the relation, padding."""
+        """A loop or padding for each relation. Where `spelt` has the relation, padding.
+
+        Args:
+            likeness: (texts, attributes): the best cosine of a word with each one's `keywords`.
+                It ties the labels to the words, since any texts would do to match a frequency.
+        """
         first, count = self._first, len(self._shares)
         logits = ops.where(graphs.pairs[..., None], graphs.logits[..., first:], MASKED)
         recalled = loops(memory(text["reader_names"])[..., first:]) > _RECALLED
@@ -41,6 +52,7 @@ class AttributeLabels:
         lack = _GAIN * ops.log(self._shares / (memory.attribute_shares + 1e-6))
         scores = loops(ops.stop_gradient(logits)) + ops.clip(lack, -_MOST_NATS, _MOST_NATS)
         scores += _RECALLED_NATS * ops.cast(recalled, "float32")
+        scores += _LIKENESS_NATS * (likeness[:, None] - _USUAL_LIKENESS)
         scores = ops.where(self._groups, scores[:, None], MASKED)
         scores = ops.reshape(scores, (ops.shape(scores)[0], len(self._groups), -1))
         stated = ops.any(spelt["relations"][..., None] == FIRST_RELATION + self._relations, axis=1)

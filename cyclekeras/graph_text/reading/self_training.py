@@ -61,7 +61,7 @@ class SelfTraining:
 
     def remember(self, graph: Features) -> None:
         """Take note of a batch of graphs."""
-        memory, names = self.model.memory, self._name_vectors(graph)
+        memory, names = self.model.memory, self._vectors(graph["reader_names"])
         pseudo_labels.remember(memory, graph)
         if memory.width:
             objects = ops.take_along_axis(names, graph["objects"][..., None], axis=1)
@@ -77,7 +77,10 @@ class SelfTraining:
         pairs = graphs._replace(pairs=distinct_pairs(ops.any(graphs.pairs, axis=1)))
         graph: Any = pseudo_labels.label(memory, text, pairs, self._corpus, trusted, fit)
         if self._attribute_labels:
-            loops: Any = self._attribute_labels(memory, text, graphs, graph, training)
+            names = self._schema["reader_relations"][self._attribute_labels.keywords]
+            cosines = self._vectors(text["reader_tokens"]) @ ops.transpose(self._vectors(names))
+            likeness = ops.max(cosines, axis=1)
+            loops: Any = self._attribute_labels(memory, text, graphs, graph, likeness, training)
             graph |= {name: ops.concatenate([graph[name], loops[name]], axis=1) for name in loops}
             graph |= self._cues(text | graph, graphs)
         return graph
@@ -178,18 +181,19 @@ class SelfTraining:
 
     def _fit(self, text: Features) -> Tensor:
         """How well each name suits each relation. A listed one is known to have a relation."""
-        memory, names = self.model.memory, self._name_vectors(text)
+        memory, names = self.model.memory, self._vectors(text["reader_names"])
         fit = memory.fit_of(names) if memory.width else ops.ones((self._size,)) + 0 * names[..., :1]
         return ops.where(text["listed"][..., None] > 0, 1.0, fit)
 
-    def _name_vectors(self, batch: Features) -> Tensor:
-        pooled = self.model.classifier.pooled(batch["reader_names"])
+    def _vectors(self, subwords: Tensor) -> Tensor:
+        """Embeddings of length 1, which get no gradient."""
+        pooled = self.model.classifier.pooled(ops.convert_to_tensor(subwords))
         return unit(ops.cast(ops.stop_gradient(pooled), "float32"))
 
     def _augmented(self, examples: Features, seed: Seed) -> Features:
         seeds, lexicon = iter(split_seed(seed, 7)), self._lexicon
         examples = augmentation.renamed(
-            examples, self._name_vectors(examples), _RENAMED, next(seeds)
+            examples, self._vectors(examples["reader_names"]), _RENAMED, next(seeds)
         )
         names, first = examples["reader_names"], examples["tokens"][:, :1]
         noise = draw_from(range(1, int(lexicon.subwords.max())), names, next(seeds))
@@ -221,17 +225,13 @@ class SelfTraining:
 
     def _reworded(self, names: Tensor, seed: Seed) -> Tensor:
         """A text may have only a part of a relation's name, or a word like one of its words."""
-        seeds, spare, pooled = (
-            split_seed(seed, 3),
-            self._lexicon.spare,
-            self.model.classifier.pooled,
-        )
+        seeds, spare = split_seed(seed, 3), self._lexicon.spare
         others = np.arange(spare.start, spare.stop, dtype="int32")[:_SYNONYM_CHOICES]
         own, theirs = (
-            unit(ops.stop_gradient(pooled(ops.take(self._lexicon.subwords, ids, axis=0))))
+            self._vectors(ops.take(self._lexicon.subwords, ids, axis=0))
             for ids in (names[:, 0], others)
         )
-        nearest = ops.top_k(ops.cast(own @ ops.transpose(theirs), "float32"), _SYNONYMS)[1]
+        nearest = ops.top_k(own @ ops.transpose(theirs), _SYNONYMS)[1]
         choice = draw_from(range(_SYNONYMS), names[:, :1], seeds[0])
         synonym = spare.start + ops.take_along_axis(nearest, choice, axis=1)
         first = ops.where(chance(0.5, synonym, seeds[1]), synonym, names[:, :1])

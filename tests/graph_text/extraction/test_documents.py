@@ -16,6 +16,7 @@ from cyclekeras.graph_text.extraction.passages import PASSAGE_WORDS
 from cyclekeras.graph_text.extraction.words import words_of
 from cyclekeras.graph_text.files.shards import CorpusCache
 from cyclekeras.graph_text.inputs import Collections, as_texts
+from cyclekeras.graph_text.preprocessing.attributes import as_triples
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps
 from cyclekeras.graph_text.preprocessing.tokens import tokenize
@@ -32,7 +33,7 @@ class Recording(Preprocessor):
         return super().encode_mentions(text, *args)
 
 
-def first_to_each(text):
+def first_to_each(text, schema):
     """Relates a passage's first entity to each of the others. Earlier ones are surer."""
     real = text["entity_words"][:, 1:, 0] != 0
     objects = np.arange(1, real.shape[1] + 1) * real
@@ -50,7 +51,9 @@ def read(*texts, known=("Mira_Kovac", "Tom_Okafor", *PLACES)):
     preprocessor = Recording(Vocabulary([], 0, ["r"], [1], known))
     preprocessor.passages = []
     vectors = as_vectors([Text(text) if isinstance(text, str) else text for text in texts])
-    found = read_facts(preprocessor, None, first_to_each, *vectors, OPS.strings(["r"]))
+    found = read_facts(
+        preprocessor, None, first_to_each, *vectors, OPS.strings(["r"]), as_triples([])
+    )
     return [*map(Facts._make, zip(*found, strict=True))], preprocessor.passages
 
 
@@ -60,6 +63,7 @@ def read(*texts, known=("Mira_Kovac", "Tom_Okafor", *PLACES)):
         "Ann left. |Bo stayed! |Why? |Nobody knows.",
         "Dr. J. R. Smith of St. Louis paid 3.5 dollars, e.g. Monday, to Mrs. Lee in the U.S. Army.",
         'She said "Go home." |He went (on Oct. 7). |That was all.',
+        "It is near the Holiday Inn. |It is run by J. A. Smith.",
         "A heading\n\n|a paragraph with\na wrapped line",
         "他住在北京。|她住在上海。",
         "Он родился в Москве. |Она нет.",

@@ -126,7 +126,12 @@ def test_plain_lines_stay_aligned(tmp_path):
         (read_graphs, "a.xml", '<!DOCTYPE a [<!ENTITY b SYSTEM "b.txt">]><a>&b;</a>', "entities"),
         (read_graphs, "a.jsonl", '{"triples": [["a", "b", NaN]]}', "a string or a number"),
         (read_graphs, "a.jsonl", json.dumps({"triples": [["a", "b", "c" * 301]]}), "limit is 300"),
-        (read_graphs, "a.csv", TABLE + "".join(f"c,a,b,{n}\n" for n in range(51)), "line 55: 51"),
+        (
+            read_graphs,
+            "a.csv",
+            TABLE + "".join(f"c,a,b,{n}\n" for n in range(201)),
+            "line 205: 201",
+        ),
         (read_graphs, "a.xml", XML.replace("Bern | ", ""), "line 2: a triple has 3 parts"),
         (read_graphs, "a.jsonl", '\n{"triples": [["a", "b"]]}', "line 2: a triple has 3 parts"),
         (read_graphs, "a.jsonl", '{"triples": [["a", "b", null]]}', "a string or a number"),

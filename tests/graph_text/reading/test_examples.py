@@ -110,7 +110,10 @@ def test_renaming_takes_another_name_of_the_same_kind():
 
 def test_a_sample_of_a_large_schema_keeps_the_relations_of_the_batch():
     schema, relations = np.arange(2000, dtype="int32")[:, None], np.int32([[1500, 2, 1, 0]])
-    examples, kept = self_training._sampled({"relations": ops.array(relations)}, schema, SEED)
+    examples, kept = self_training._sampled(
+        {"relations": ops.array(relations)}, {"reader_relations": schema}, SEED
+    )
+    kept = kept["reader_relations"]
     renumbered = np.array(examples["relations"])[0]
     assert len(kept) < 300 and renumbered[2:].tolist() == [1, 0]
     assert np.array(kept)[renumbered[:2] - 2, 0].tolist() == [1498, 0]
@@ -126,13 +129,18 @@ def test_words_of_the_templates_are_read_but_never_written(model):
         ("The Duke of Kent met Jean-Luc Picard.", ["Duke of Kent", "Jean-Luc Picard"]),
         ("J. Smith sold tea on May 4, 1999. The end.", ["J. Smith", "tea", "May 4, 1999"]),
         ("Ann - Bo is in Rome, Italy.", ["Ann", "Bo", "Rome", "Italy"]),
+        ("Kim lost the Spring season.", ["Kim", "Spring season"]),
+        ("It has the ISBN 0-19-8 and -3.5 pages.", ["0-19-8", "-3.5"]),
         ("Bandeja paisa is in the Bar.", ["Bandeja paisa", "Bar"]),
     ],
 )
 def test_raw_training_texts_get_names_that_no_graph_has(text, names):
     texts = ["Sam is in the Bar.", "Kim is in the Gym."] * 500 + ["Kim has Bandeja paisa."] * 3
-    known, strings = ["Isle_of_Man", "tea"], StringOps().strings
+    known, strings = (
+        ["Isle_of_Man", "Bay_of_Pigs", "1990_Cup_season", "Bowl_season", "tea"],
+        StringOps().strings,
+    )
     preprocessor = Preprocessor(Vocabulary([], 0, ["export"], [1], known))
-    spotter = NameSpotter([*texts, text], known)
+    spotter = NameSpotter([*texts, text], known, ["ISBN_number"])
     _, (found, index) = preprocessor.encode_texts(strings([text]), strings([[""]]), spotter)
     assert found[index[0]].tolist() == names

@@ -65,7 +65,11 @@ def test_plain_texts_decide_the_relation_for_a_text_that_leaves_it_open():
         logits[0, 0, 1] = first, second
         read = GraphDistribution(ops.convert_to_tensor(logits), pairs, None)
         graph = pseudo_labels.label(
-            memory, text, read, np.float32([0.5, 0.5]), ops.ones((1, 1), "bool")
+            memory,
+            text,
+            read,
+            pseudo_labels.Priors(np.float32([0.5, 0.5])),
+            ops.ones((1, 1), "bool"),
         )
         return int(graph["relations"][0, 0]), bool(graph["recalled"][0, 0])
 
@@ -73,3 +77,24 @@ def test_plain_texts_decide_the_relation_for_a_text_that_leaves_it_open():
     for _ in range(5):
         label(-9, 3)
     assert label(-5, -6) == (3, True)
+
+
+def test_where_graphs_have_one_subject_the_first_name_is_that_of_a_close_call():
+    text = {"tokens": [[-1, 11, -2, 11, -3]], "reader_names": [[[5], [6], [7]]]}
+    text = {name: ops.convert_to_tensor(ids, "int32") for name, ids in text.items()}
+    logits = ops.convert_to_tensor(np.float32([[-9, 2, -1], [-9, -9, 1], [-9, -9, -9]]))
+    read = GraphDistribution(
+        logits[None, ..., None], distinct_pairs(ops.ones((1, 3), "bool")), None
+    )
+    for chained, subjects in (0.0, [0, 0]), (0.5, [0, 1]):
+        priors = pseudo_labels.Priors(np.float32([1]), chained)
+        graph = pseudo_labels.label(FactMemory(101, 1), text, read, priors, None)
+        assert np.array(graph["subjects"])[0, :2].tolist() == subjects
+
+
+def test_a_names_fit_is_its_mean_cosine_with_a_relations_objects_over_their_own():
+    objects, names = np.float32([[1, 0, 0], [0.6, 0.8, 0], [0, 0, 1]]), np.eye(3, dtype="float32")
+    memory = FactMemory(101, 2, width=3)
+    memory.observe_objects(ops.array(objects), ops.array(np.float32([[1, 0], [1, 0], [0, 1]])))
+    expected = [(names @ own.T).mean(1) / (own @ own.T).mean() for own in np.split(objects, [2])]
+    np.testing.assert_allclose(memory.fit_of(ops.array(names)), np.transpose(expected), atol=1e-3)
