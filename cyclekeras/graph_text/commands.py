@@ -54,7 +54,7 @@ from cyclekeras.training.runs.settings import Settings, fingerprint
 _PARTS = ("graph_encoder", "reader")
 _SCORED_GRAPHS = 500
 _VARIED_BY_T5 = 100
-_LEAST_AGREEMENT = 5
+_LEAST_AGREEMENT = 10
 _EXAMPLES = 6
 _GRAPHS_OF_A_COMMON_NAME = 5
 _DEFAULT_EPOCHS = {"lstm": 20, "t5": 4}

@@ -84,10 +84,11 @@ class Cycles:
         self, text: Features, graph: Features, seed: Seed, training: bool
     ) -> tuple[Tensor, Features]:
         """The tokens that the decoder has to write, and the graph as it gets to see it."""
-        tokens = text["tokens"]
+        tokens, copied = text["tokens"], graph["relation_words"]
         if "cues" in graph:
             tokens = self._tight(token_ops.mark_attributes(tokens, graph))
-        tokens = token_ops.point_at_relations(tokens, graph)
+            copied = ops.where(token_ops.is_loop(graph)[..., None], 0, copied)
+        tokens = token_ops.point_at_relations(tokens, graph | {"relation_words": copied})
         if training:
             relation_seed, word_seed = split_seed(seed)
             graph = graph | {

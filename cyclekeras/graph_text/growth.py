@@ -22,7 +22,7 @@ from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION, FIRST
 from cyclekeras.graph_text.reading.fact_memory import FactMemory
 from cyclekeras.graph_text.writing.text_decoder import TextDecoder
 
-_MOST_REHEARSED, _WORDINGS = 1500, 2
+_MOST_REHEARSED, _MOST_TRIPLES, _WORDINGS = 1500, 2, 2
 
 
 def go_on(model: Any, data: Collections) -> Collections:
@@ -55,13 +55,18 @@ def _rehearsal(model: Any, data: Collections) -> list[Entry]:
     absent = [relation for relation in known.relations if relation not in present]
     if not absent or len(known.entities) < 2:
         return []
+
+    def some_object(subject: str, relation: str) -> str:
+        values = [a.value for a in known.attributes if a.relation == relation]
+        return rng.choice(values or [n for n in rng.sample(known.entities, 2) if n != subject])
+
     # They get as much of the training as they have of the schema, and at most half.
     count = min(size, size * len(absent) // len(present or [0]), _MOST_REHEARSED)
     graphs = []
     for relation in absent * math.ceil(max(count, 1) / len(absent)):
-        subject, object_ = rng.sample(known.entities, 2)
-        values = [a.value for a in known.attributes if a.relation == relation]
-        graphs.append((Triple(subject, relation, rng.choice(values or [object_])),))
+        subject = rng.choice(known.entities)
+        relations = dict.fromkeys([relation, *rng.choices(absent, k=rng.randrange(_MOST_TRIPLES))])
+        graphs.append(tuple(Triple(subject, r, some_object(subject, r)) for r in relations))
     written = model.verbalize(graphs, _WORDINGS, distinct=False, check=False)
     return [
         Entry(graph, tuple(Text(text, entities_of(graph)) for text in texts))

@@ -90,9 +90,7 @@ def point_at_relations(tokens: Tensor, graph: Features) -> Tensor:
     """Replace each place where a text spells out a relation of its graph by a pointer to it."""
     words = graph["relation_words"]
     nodes = ops.shape(graph["entity_words"])[1] + ops.arange(ops.shape(words)[1])
-    return replace_phrases(
-        tokens, ops.where(is_loop(graph)[..., None], 0, words), pointer(nodes), tokens
-    )
+    return replace_phrases(tokens, words, pointer(nodes), tokens)
 
 
 def is_loop(graph: Features) -> Tensor:

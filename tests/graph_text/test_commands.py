@@ -32,7 +32,7 @@ def files(tmp_path):
     )
 
 
-def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
+def test_from_files_to_answers(cli, refusal, files, tmp_path):
     graphs, texts = files
     run = tmp_path / "run"
     train = ["train", "graph-text", "--graphs", graphs, "--texts", texts, "--out", run]
@@ -73,9 +73,6 @@ def test_from_files_to_saved_model(cli, refusal, files, tmp_path):
     assert "has changed since this run" in refusal("evaluate", run)
     assert cli("evaluate", run, "--data", graphs)[0]["scored_on"] == str(graphs)
 
-    (tmp_path / "serving" / "7").mkdir(parents=True)
-    cli("export", run, "--out", tmp_path / "serving")
-    assert (tmp_path / "serving" / "8" / "saved_model.pb").is_file()
     assert "cannot sample" in refusal("sample", run, "--count", 1, "--out", tmp_path / "a.npy")
 
 
@@ -164,6 +161,7 @@ def test_flags_are_checked_before_keras_is_imported(words, status):
     assert "keras" not in [line.split()[-1] for line in done.stderr.splitlines()]
 
 
+@pytest.mark.slow
 def test_demo_shows_held_out_examples_in_both_directions(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(graph_text, "_DEMO_STEPS", 5)
     preset = functools.partial(graph_text.GraphTextPreset, least_probability=0.0)

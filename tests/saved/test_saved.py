@@ -13,18 +13,21 @@ from cyclekeras.training import Run
 from tests.saved.keep import answer, sizes
 
 HERE = Path(__file__).parent
-# By model and call. These kept answers hold a fault: Port Kano became the known Port_Lortu.
+# By model and call, where a kept answer holds a fault.
 CORRECTED = {
+    # It was "Gomno Rock tea", which states no fact.
+    ("graph-text-matcher", 0): [["The main export of Gomno Rock is tea."]],
+    # Port Kano became the known Port_Lortu.
     ("tagger", 2): [
         [["Port Kano", "foundingYear", "copper"]],
         [
             ["Port Gomven", "island", "Rock"],
             ["governed", "island", "Rock"],
+            ["Port Gomven", "island", "Gomven Rock"],
             ["Port Gomven", "island", "export"],
-            ["Gomven", "island", "Rock"],
             ["copper", "island", "Rock"],
         ],
-    ]
+    ],
 }
 
 

@@ -130,7 +130,7 @@ def find_attributes(texts: Iterable[Text], graphs: Iterable[Graph]) -> list[Attr
     in_texts, read = _shares_of_texts([*in_graphs], texts)
     for relation, counts in codes.items():
         stated, spelt = sum(in_graphs[v] for v in counts) / size, sum(in_texts[v] for v in counts)
-        variance = sum(p * (1 - min(p, 0.9)) / n for p, n in ((stated, size), (spelt, read)))
+        variance = stated * (1 - min(stated, 0.9)) * (1 / size + 1 / read)
         if stated - spelt < _DEVIATIONS * math.sqrt(variance):
             continue
         for value, count in counts.items():

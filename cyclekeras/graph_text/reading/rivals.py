@@ -25,7 +25,8 @@ def contested(graphs: GraphDistribution, schema: Features) -> Tensor:
     best = ops.where(same, MASKED, ops.max(offered, axis=-1))
     other_subject = ops.max(ops.where(same[..., None], MASKED, best[:, None]), axis=2)
     cost = _cost(ops.maximum(other_subject, ops.swapaxes(best, 1, 2)))[..., None]
-    cost += _cost(best[..., None], logits)
+    # A pair may have two relations, so there only the gap counts.
+    cost += _WEIGHT * ops.relu(best[..., None] - logits)
     if "attributes" not in schema:
         return logits - cost
     own, groups = loops(offered), schema["attributes"] == VALUE
