@@ -7,7 +7,7 @@ import pytest
 
 import cyclekeras as ck
 from cyclekeras.graph_text.corpus import Entry, Text, as_graph
-from cyclekeras.graph_text.preprocessing.attributes import find_attributes
+from cyclekeras.graph_text.preprocessing.find_attributes import find_attributes
 
 WORDINGS = {
     ("smoking", "true"): ["allows smoking", "has smoking rooms", "welcomes smokers"],

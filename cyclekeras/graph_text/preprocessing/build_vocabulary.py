@@ -9,12 +9,13 @@ import numpy as np
 
 from cyclekeras.graph_text.corpus import Graph, Text, entities_of
 from cyclekeras.graph_text.files.shards import parts
-from cyclekeras.graph_text.preprocessing.attributes import Attributes, find_attributes
+from cyclekeras.graph_text.preprocessing.attributes import Attributes
 from cyclekeras.graph_text.preprocessing.encoded_corpus import (
     count_stated,
     count_usable,
     usable_texts,
 )
+from cyclekeras.graph_text.preprocessing.find_attributes import find_attributes
 from cyclekeras.graph_text.preprocessing.preprocessor import Preprocessor
 from cyclekeras.graph_text.preprocessing.string_ops import StringOps, Strings
 from cyclekeras.graph_text.preprocessing.tokens import spell_entities, spell_relations, tokenize

@@ -65,3 +65,12 @@ class AttributeLabels:
         subjects = ops.where(chosen, best // count, 0)
         relations = ops.where(chosen, FIRST_RELATION + first + best % count, 0)
         return {"subjects": subjects, "relations": relations, "objects": subjects}
+
+
+def cues_of(pair: Features, graphs: GraphDistribution, stop_id: int) -> Features:
+    """Each attribute's phrase starts after the last mention or full stop before its best word."""
+    places = ops.maximum(pair["relations"] - FIRST_RELATION, 0)
+    word = ops.take_along_axis(graphs.cues, places, axis=1)[..., None]
+    after = ops.arange(ops.shape(pair["tokens"])[1]) + 1
+    ends = (pair["tokens"] < 0) | (pair["reader_tokens"][..., 0] == stop_id)
+    return {"cues": ops.max(ops.where(ends[:, None] & (after <= word), after, 0), axis=-1)}

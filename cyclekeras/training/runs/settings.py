@@ -13,7 +13,7 @@ from cyclekeras.io.ownership import read_mark, without_paths
 from cyclekeras.training import storage
 
 _DIGESTS = {"fingerprint", "contents", "label_digest", "graph_digest"}
-FILES = {"data", "x", "y", "graphs", "texts", "pairs"}
+FILES = {"data", "x", "y", "graphs", "texts", "pairs", "init"}
 # An earlier release had other defaults for these, which its models keep.
 _NEW_DEFAULTS = {"least_probability"}
 _FIXED = {"model", "columns"}
