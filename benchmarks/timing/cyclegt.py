@@ -19,7 +19,9 @@ def cases(folder: Path) -> clocks.Cases:
         steps()  # Untrained, it would write texts of the greatest length.
         rows = [entry.graph for entry in ck.data.load_webnlg("dev") for _ in entry.texts]
         spread = [rows[i * len(rows) // DEV_ROWS] for i in range(DEV_ROWS)]
-        return clocks.on_rows("graphs", [DEV_ROWS], model().verbalize, spread)
+        return clocks.on_rows(
+            "graphs", [DEV_ROWS], functools.partial(model().verbalize, check=False), spread
+        )
 
     yield "step", steps
     yield "beam", beam_search

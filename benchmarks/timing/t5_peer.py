@@ -76,7 +76,12 @@ def cases(folder: Path) -> clocks.Cases:
         function = ck.backend.compiled(partial(bare().generate, beams), bare())
         return clocks.on_rows("graphs", [BATCH], lambda rows: np.asarray(function(rows)), ids)
 
-    yield "whole/beam", lambda: clocks.on_rows("graphs", [GRAPHS], t5.model().verbalize, graphs)
+    def beam() -> Any:
+        # The peer does not read its texts back.
+        unchecked = partial(t5.model().verbalize, check=False)
+        return clocks.on_rows("graphs", [GRAPHS], unchecked, graphs)
+
+    yield "whole/beam", beam
     yield "whole/step", lambda: graph_text.steps(t5.model(), [BATCH], [8])
     yield "bare/greedy", partial(generate, 1)
     yield "bare/beam", partial(generate, 5)

@@ -1,6 +1,5 @@
 """Labels real texts with graphs, by the reader, the schema's frequencies and a `FactMemory`."""
 
-import math
 from typing import NamedTuple
 
 from keras import ops
@@ -24,7 +23,7 @@ _PAIR_WEIGHT, _OBJECT_WEIGHT = 3.0, 0.7
 _GRAPH_EVIDENCE = 5.0
 _RECALLED = 0.45
 _FIT_WEIGHT, _WORST_FIT = 2.5, 0.1
-_UNRELATED, _FIRST_NATS, _LEAST_CHAINED = -6.0, 2.0, 0.002
+_UNRELATED, _FIRST_NATS, _LEAD_NATS, _OFTEN_CHAINED = -6.0, 2.0, 6.2, 0.1
 _RARE, _SHARES_RATE = 1e-3, 0.05
 
 
@@ -83,7 +82,8 @@ def label(
         aligned += _FIT_WEIGHT * ops.log(ops.clip(fit, _WORST_FIT, 1.0))[:, None]
     scores = aligned + _PAIR_WEIGHT * ops.log1p(100 * recalled)
     topic = _topic(text, ops.where(pairs, ops.max(scores, axis=-1), _UNRELATED), of_object)
-    lead = -math.log(priors.chained + _LEAST_CHAINED) * topic[..., None]
+    # Where graphs often have several subjects, any lead would take the others' facts.
+    lead = _LEAD_NATS * max(1 - priors.chained / _OFTEN_CHAINED, 0.0) * topic[..., None]
     best = ops.max(scores, axis=-1)
     both = ops.concatenate([best, ops.max(aligned, axis=-1)])
     both += ops.concatenate([lead, lead])
