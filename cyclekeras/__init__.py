@@ -21,6 +21,7 @@ if _program.stem != "cyclekeras" and not _program.match("cyclekeras/__main__.py"
         report,
         samplers,
         serving,
+        tables,
         theory,
         training,
     )
@@ -35,6 +36,7 @@ __all__ = [
     "report",
     "samplers",
     "serving",
+    "tables",
     "theory",
     "training",
 ]

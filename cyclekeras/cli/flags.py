@@ -37,7 +37,7 @@ def define_flags() -> Flags:
         "relations": "The relations to extract: a list of names, or graphs that use them.",
         "x": "The side with many forms: a table, .npy, .npz or a folder of images.",
         "y": "The other side. Its rows are not paired with those of --x.",
-        "given": "Draw --count samples for each row of this file.",
+        "given": "Draw --count samples for each row of this file: labels, or some columns.",
         "x_given_z": "p(x|z): a row per x, a column per z; columns sum to 1.",
         "z_given_x": "q(z|x): a row per x, a column per z; rows sum to 1.",
         "decimal": "The decimal mark, . or , of a table whose numbers fit both.",
@@ -50,7 +50,7 @@ def define_flags() -> Flags:
         "epochs": (None, 1, "Train for this many passes over the data."),
         "steps": (None, 1, "Train for this many batches."),
         "seed": (0, 0, "Seeds all randomness."),
-        "count": (None, 1, "How many samples to draw."),
+        "count": (None, 1, "How many samples to draw, or filled tables."),
         "variations": (1, 1, "How many texts to write for each graph."),
     }.items():
         flags.DEFINE_integer(name, default, description, least, flag_values=values)
@@ -162,7 +162,8 @@ def _like(default: Any, text: str, name: str) -> Any:
     if isinstance(default, str):
         return text
     try:
-        value = json.loads(text.lower())
+        # The keys of an object are names, whose case counts.
+        value = json.loads(text if isinstance(default, dict) else text.lower())
     except ValueError:
         value = text
     widened = {(int, float): float, (list, tuple): tuple}.get((type(value), type(default)))

@@ -1,8 +1,8 @@
 """Checks the command line, then hands over to the module of the model's family.
 
 A family's module has `train(name, flags)`, and those of `evaluate`, `sample`, `encode`,
-`score`, `verbalize` and `extract` that it supports, each `(run, *files, flags)`. They return one JSON
-object, a list of them for JSON Lines, or text to print as it is.
+`score`, `impute`, `verbalize` and `extract` that it supports, each `(run, *files, flags)`. They
+return one JSON object, a list of them for JSON Lines, or text to print as it is.
 """
 
 import contextlib
@@ -19,6 +19,7 @@ from absl import flags as absl_flags
 
 from cyclekeras.cli.flags import READING_FLAGS, Flags, define_flags
 from cyclekeras.cli.quiet import import_library_quietly
+from cyclekeras.cli.routing import run_kind
 from cyclekeras.errors import DivergenceError, InputError
 from cyclekeras.io.ownership import is_run_folder
 
@@ -42,6 +43,9 @@ FAMILIES = {
     ),
     "cycle-cvae": Family("cycle_cvae", "data x y pairs"),
     **dict.fromkeys(["cygen", "vae", "dae", "bigan", "gibbsnet"], Family("cygen", "data")),
+    # The two models between which `cygen` chooses.
+    "table-cygen": Family("cygen.tables", "data"),
+    "continuous-cygen": Family("cygen", "data"),
 }
 # The key of each result, with the module that trains it and its folder.
 _DEMOS = {
@@ -62,8 +66,9 @@ COMMANDS = {
         "Find the triples in texts.", "RUN TEXTS", "", "threshold relations format base"
     ),
     "sample": Command(
-        "Draw samples into .npy, .csv or .png.", "RUN", "count out", "given seed set overwrite"
+        "Draw samples into a table, .npy or .png.", "RUN", "count out", "given seed set overwrite"
     ),
+    "impute": Command("Fill a table's empty cells.", "RUN FILE", "out", "count seed set overwrite"),
     "encode": Command("Write the latent code of each row.", "RUN FILE", "out", "overwrite"),
     "score": Command("Write how unusual each row is.", "RUN FILE", "out", "seed overwrite"),
     "evaluate": Command("Score a finished run.", "RUN", "", "data x y split pairs raw seed set"),
@@ -137,8 +142,9 @@ def _dispatch(name: str, arguments: list[str], flags: Flags) -> Any:
     if name == "train":
         from cyclekeras.backend import cluster_scope
 
+        kind = run_kind(arguments[0], flags)
         with cluster_scope():
-            return _module(FAMILIES[arguments[0]].module).train(arguments[0], flags)
+            return _module(FAMILIES[kind].module).train(kind, flags)
 
     from cyclekeras.serving import export_next_version
     from cyclekeras.training import Run
@@ -184,7 +190,7 @@ def _synopsis(name: str) -> str:
 def _usage() -> str:
     flags = define_flags()
     commands = [f"  {_synopsis(name)}\n      {c.summary}" for name, c in COMMANDS.items()]
-    inputs = [f"  {name:<12}--{' --'.join(f.inputs.split())}" for name, f in FAMILIES.items()]
+    inputs = [f"  {name:<18}--{' --'.join(f.inputs.split())}" for name, f in FAMILIES.items()]
     described = [f"  --{name:<20}{flags[name].help.splitlines()[0].rstrip('.;')}" for name in flags]
     return "\n".join(
         ["Commands:", *commands, "\nInputs of train:", *inputs, "\nFlags:", *described]

@@ -20,6 +20,7 @@ def import_library_quietly() -> None:
         os.dup2(noise.fileno(), 2)
         try:
             importlib.import_module("cyclekeras.models")
+            importlib.import_module("cyclekeras.tables")
         except BaseException:
             noise.seek(0)
             os.write(original, noise.read().encode())

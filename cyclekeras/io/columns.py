@@ -32,8 +32,16 @@ def read_table(path: FilePath, options: ReadOptions = NO_OPTIONS) -> "pd.DataFra
     import pandas as pd
 
     table = Table(path, options, Hints())
+    frame = pd.DataFrame(typed_columns(table, table.data_places()))
+    return frame.rename(columns=table.names.__getitem__) if table.names else frame
+
+
+def typed_columns(table: Table, places: Sequence[int]) -> dict[int, Any]:
+    """A Series or an array for each of these columns. See `read_table`."""
+    import pandas as pd
+
     typed, numeric = {}, []
-    for place in table.data_places():
+    for place in places:
         column = table.columns[place]
         missing, cells = _matches(column, MISSING), column.to_pandas()
         typed[place], present = cells.mask(cells == "").str.normalize("NFC"), cells.mask(missing)
@@ -55,8 +63,7 @@ def read_table(path: FilePath, options: ReadOptions = NO_OPTIONS) -> "pd.DataFra
     for place in numeric:
         typed[place][_matches(table.columns[place], r"(?i:\+?inf.*)")] = np.inf
         typed[place][_matches(table.columns[place], "(?i:-inf.*)")] = -np.inf
-    frame = pd.DataFrame(typed)
-    return frame.rename(columns=table.names.__getitem__) if table.names else frame
+    return typed
 
 
 def numbers(table: Table, places: Sequence[int], allow_missing: bool = False) -> np.ndarray:

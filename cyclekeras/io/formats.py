@@ -1,10 +1,12 @@
 """The cells of delimited text, workbooks, Parquet and JSON Lines, before any has a meaning."""
 
+import contextlib
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from cyclekeras.errors import InputError
@@ -124,18 +126,29 @@ def json_rows(path: FilePath) -> tuple[list[str], list[Row]]:
 def parquet_columns(path: FilePath) -> tuple[list[str], list[Any]]:
     """The names and cells of the columns. A data frame's index comes first, with no name."""
     import pyarrow as pa
-    from pyarrow import parquet
 
     def cells(column: Any) -> Any:
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             return column.cast("string").fill_null("").combine_chunks()
         return pa.array(map(as_cell, column.to_pylist()), "string")
 
-    content = pa.BufferReader(read_bytes(path))
-    try:
-        table = parquet.ParquetFile(content).read()
+    with parquet_file(path) as file:
+        table = file.read()
         names = [re.sub(r"^__index_level_\d+__$", "", name) for name in table.column_names]
         places = sorted(range(len(names)), key=lambda place: bool(names[place]))
         return [names[place] for place in places], [cells(table[place]) for place in places]
+
+
+@contextlib.contextmanager
+def parquet_file(path: FilePath) -> Iterator[Any]:
+    """An open Parquet file. Whatever goes wrong while it is read is an `InputError`."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    is_plain = Path(path).suffix.lower() == ".parquet" and Path(path).is_file()
+    source = path if is_plain and Path(path).stat().st_size else pa.BufferReader(read_bytes(path))
+    try:
+        with parquet.ParquetFile(source) as file:
+            yield file
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"not a readable Parquet file ({error})", path) from None

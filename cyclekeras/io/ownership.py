@@ -19,7 +19,7 @@ RDF_TERMS = "rdf-terms.json"
 RUN_RESULTS = (
     *("model.keras", "checkpoint.keras", "checkpoint-before.keras"),
     *("metrics.json", "history.jsonl", "report.html", RDF_TERMS),
-    *("samples.png", "latent.png", "density.png", "losses.png"),
+    *("samples.png", "latent.png", "density.png", "losses.png", "columns.png", "pairs.png"),
 )
 """What a new start deletes from a run folder."""
 

@@ -18,11 +18,14 @@ OUTPUT_SUFFIXES = (".npy", ".csv", ".tsv", ".png")
 
 
 def check_array_output(
-    path: FilePath, overwrite: bool = False, inputs: Iterable[FilePath | None] = ()
+    path: FilePath,
+    overwrite: bool = False,
+    inputs: Iterable[FilePath | None] = (),
+    suffixes: Sequence[str] = OUTPUT_SUFFIXES,
 ) -> Path:
     """Refuses a file that `write_array` could not or may not write, before any work is done."""
-    if Path(path).suffix.lower() not in OUTPUT_SUFFIXES or Path(path).is_dir():
-        raise InputError(f"the output must be a file ending in {', '.join(OUTPUT_SUFFIXES)}", path)
+    if Path(path).suffix.lower() not in suffixes or Path(path).is_dir():
+        raise InputError(f"the output must be a file ending in {', '.join(suffixes)}", path)
     return check_output(path, overwrite, inputs)
 
 
@@ -81,11 +84,18 @@ def write_table(
     if label is not None:
         columns = [*columns, label]
         rows = [[*row, for_spreadsheet(name)] for row, name in zip(rows, labels, strict=True)]
+    write_rows(path, columns, rows)
+
+
+def write_rows(
+    path: Path, header: Sequence[str] | None, rows: Iterable[Sequence[str]], separator: str = ","
+) -> None:
+    """Writes cells as they are, between tabs if the file ends in `.tsv`."""
+    delimiter = "\t" if path.suffix.lower() == ".tsv" else separator
     with path.open("w", encoding="utf-8", newline="") as file:
-        delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-        # Quotes show a reader that names such as 2019 are a header.
-        quoting: Any = csv.QUOTE_ALL if kind_of(columns[0]) == "number" else csv.QUOTE_MINIMAL
-        csv.writer(file, delimiter=delimiter, quoting=quoting).writerow(
-            map(for_spreadsheet, columns)
-        )
+        if header:
+            # Quotes show a reader that names such as 2019 are a header.
+            quoting: Any = csv.QUOTE_ALL if kind_of(header[0]) == "number" else csv.QUOTE_MINIMAL
+            writer = csv.writer(file, delimiter=delimiter, quoting=quoting)
+            writer.writerow(map(for_spreadsheet, header))
         csv.writer(file, delimiter=delimiter).writerows(rows)

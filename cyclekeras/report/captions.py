@@ -4,6 +4,15 @@ from collections.abc import Sequence
 
 PICTURES = {
     "samples.png": ("Samples", "Drawn by the finished model."),
+    "columns.png": (
+        "Columns",
+        "The share of each category, or of the numbers from each value up to the next. Up to 24 "
+        "columns are shown, each with its 12 largest groups.",
+    ),
+    "pairs.png": (
+        "Pairs of columns",
+        "How far each pair is from being independent, as a total variation distance.",
+    ),
     "latent.png": (
         "Latent space",
         "The code z of each row, coloured by class where there are classes. More than two "
@@ -43,7 +52,20 @@ _MEANINGS = {
     "label_shares": "Each label's share in the file of y, and among the labels predicted for x.",
     "active_dimensions": "Dimensions of z that depend on x.",
     "steps": "Batches trained on.",
-    "rows": "Held-out rows, and as many samples, behind the scores below.",
+    "stopped_early": "Whether the held-out score ended the training. Either way, the model has "
+    "the weights with the best such score.",
+    "rows": "Held-out rows behind the scores below.",
+    "log_density": "The mean log-probability of a held-out row.",
+    "shape_error": "The total variation distance of single columns from the held-out rows, in "
+    "percent, with numbers in about ten groups. Training rows show what chance alone gives.",
+    "pair_error": "The same for pairs of columns.",
+    "closer_to_train": "The share of samples nearer to a training row than to a held-out one, "
+    "with as many of each. 0.5 is perfect; above that, the model leans on its training rows.",
+    "distance_to_train": "In how many columns' groups a row differs from the nearest training "
+    "row. Samples should lie no nearer than held-out rows do.",
+    "same_as_train": "The share of rows for which that distance is 0.",
+    "column_errors": "The shape error of the samples in each column.",
+    "types": "How each column is modelled.",
     "nearest_neighbour_accuracy": "How often a point's nearest neighbour is of its own kind, "
     "sample or held-out row, leaving one out. 0.5 is perfect.",
     "mode_shares": "Samples that lie nearest to a held-out row of each class.",

@@ -30,7 +30,7 @@ def save_scatter(
     Points with more than two coordinates are shown on their first two principal axes. With
     `same_axes`, every panel takes the axes and the limits of the first.
     """
-    figure, axes = _panels(len(panels))
+    figure, axes = panel_grid(len(panels))
     first = next(iter(panels.values()))
     for axis, (title, points) in zip(axes, panels.items(), strict=True):
         x, y = _project(points, first if same_axes else points).T
@@ -42,7 +42,7 @@ def save_scatter(
         axis.set_title(title, fontsize=10, parse_math=False)
         if same_axes:
             axis.set(xlim=axes[0].get_xlim(), ylim=axes[0].get_ylim())
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def save_picture_panels(path: str | os.PathLike[str], panels: Mapping[str, np.ndarray]) -> None:
@@ -60,7 +60,7 @@ def save_picture_panels(path: str | os.PathLike[str], panels: Mapping[str, np.nd
         axis.imshow(mosaic, shades, vmin=0, vmax=1, interpolation="none")
         axis.set_title(title)
         axis.set_axis_off()
-    _save(figure, path, dpi=150)
+    save_figure(figure, path, dpi=150)
 
 
 def save_density(
@@ -69,12 +69,12 @@ def save_density(
     extent: tuple[float, float, float, float],
 ) -> None:
     """Draws log-densities on a grid, rows going up, over `(left, right, bottom, top)`."""
-    figure, axes = _panels(len(panels))
+    figure, axes = panel_grid(len(panels))
     for axis, (title, log_density) in zip(axes, panels.items(), strict=True):
         density = np.exp(log_density - np.nanmax(log_density))
         axis.imshow(density, origin="lower", extent=extent, aspect="auto")
         axis.set_title(title, fontsize=10, parse_math=False)
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def save_loss_curves(
@@ -84,7 +84,7 @@ def save_loss_curves(
 ) -> None:
     """Draws one panel per loss term; `val_<term>` shares the panel of its term."""
     terms = list(dict.fromkeys(name.removeprefix("val_") for name in curves))
-    figure, axes = _panels(len(terms))
+    figure, axes = panel_grid(len(terms))
     for axis, term in zip(axes, terms, strict=True):
         for name in (term, f"val_{term}"):
             if name in curves:
@@ -92,16 +92,16 @@ def save_loss_curves(
                 axis.plot(range(1, len(values) + 1) if steps is None else steps, values, label=name)
         axis.set_xlabel("epoch" if steps is None else "step")
         axis.legend()
-    _save(figure, path)
+    save_figure(figure, path)
 
 
-def _save(figure: "Figure", path: str | os.PathLike[str], **options: Any) -> None:
+def save_figure(figure: "Figure", path: str | os.PathLike[str], **options: Any) -> None:
     check_own_file(path := Path(path), _MARK)
     marked = path.suffix.lower() in (".png", ".pdf", ".svg")
     figure.savefig(path, metadata={"Creator": _MARK} if marked else None, **options)
 
 
-def _panels(count: int) -> tuple["Figure", list["Axes"]]:
+def panel_grid(count: int) -> tuple["Figure", list["Axes"]]:
     # Imported here because it takes a second. A bare Figure needs no screen and no global state.
     from matplotlib.figure import Figure
 

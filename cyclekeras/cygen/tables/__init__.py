@@ -1,0 +1,1 @@
+"""CyGen for tables of mixed columns."""

@@ -1,0 +1,1 @@
+"""The serving signatures of the model of a table. Only export imports this."""
