@@ -20,7 +20,6 @@ import numpy as np
 import pandas as pd
 from absl import app, flags
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401 - unlocks the next import
 from sklearn.impute import IterativeImputer
 
 import cyclekeras as ck
@@ -58,7 +57,8 @@ def scores(table: pd.DataFrame, samples: pd.DataFrame) -> dict[str, float]:
 def sampling(table: pd.DataFrame, seed: int) -> None:
     model, seconds = timed(trained, table, seed)
     cycles = [ck.tables.TableSampler("gibbs", int(steps)) for steps in _GIBBS.value]
-    for model.sampler in [model.sampler, *cycles]:
+    for sampler in [ck.tables.TableSampler(), *cycles]:
+        model.sampler = sampler
         (samples, first), (_, again) = (timed(model.sample, len(table), seed) for _ in range(2))
         times = {"training": seconds, "first_sampling": first, "sampling": again}
         run = {"seed": seed, "steps": model.steps_taken, **vars(model.sampler)}

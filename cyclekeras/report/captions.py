@@ -52,8 +52,8 @@ _MEANINGS = {
     "label_shares": "Each label's share in the file of y, and among the labels predicted for x.",
     "active_dimensions": "Dimensions of z that depend on x.",
     "steps": "Batches trained on.",
-    "stopped_early": "Whether the held-out score ended the training. Either way, the model has "
-    "the weights with the best such score.",
+    "stopped_early": "Whether the held-out score ended the training. The model then has the "
+    "weights with the best such score.",
     "rows": "Held-out rows behind the scores below.",
     "log_density": "The mean log-probability of a held-out row.",
     "shape_error": "The total variation distance of single columns from the held-out rows, in "

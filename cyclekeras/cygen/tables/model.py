@@ -22,11 +22,14 @@ from cyclekeras.io.frames import as_frame
 from cyclekeras.serving.endpoint import Endpoint
 from cyclekeras.training.arguments import fit_arguments
 from cyclekeras.training.model import Model
+from cyclekeras.training.schedule import Schedule, rate_at
 
 BINS = "bins of cells"
 """The key of a batch that `TableCyGen.prepare` has made."""
 
 _CHUNK_ROWS = 1_024
+_DROPOUT_COURSE = Schedule([(0.7, 1), (0.9, 0)])
+"""A network that has only ever run with dropout draws some columns in the wrong shares."""
 
 
 @register
@@ -41,7 +44,8 @@ class TableCyGen(Model):
 
     Args:
         width: The size of a row's code.
-        dropout: The share of the code that training drops.
+        dropout: The share of the code that training drops. It falls to 0 toward the end.
+        shrinkage: The factor on the weights' sum of squares in the loss.
 
     Example:
         >>> table = {"tree": ["oak", "elm"] * 20, "height": [30, 20] * 20}
@@ -55,12 +59,17 @@ class TableCyGen(Model):
     term_names = ("nll",)
 
     def __init__(
-        self, schema: Schema, width: int = 128, dropout: float = 0.1, **kwargs: Any
+        self,
+        schema: Schema,
+        width: int = 128,
+        dropout: float = 0.1,
+        shrinkage: float = 0.0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.schema, self.width, self.dropout = schema, width, dropout
+        self.schema, self.width, self.dropout, self.shrinkage = schema, width, dropout, shrinkage
         self.sampler = TableSampler()
-        self.network = RowNetwork(schema.fields, schema.drawing_order, width, name="network")
+        self.network = RowNetwork(schema, width, shrinkage, name="network")
         self.best = BestWeights(self.network, name="best_weights")
         self.stopping: HeldOutStopping | None = None
         """Watches a `fit` on a pipeline, from which no rows can be held out."""
@@ -80,7 +89,8 @@ class TableCyGen(Model):
     def loss_terms(self, data: Any, seed: Seed, training: bool) -> dict[str, Tensor]:
         bins, context = _bins_of(data), None
         if training:
-            context = passes.training_context(bins, self.width, self.dropout, seed)
+            dropout = self.dropout * rate_at(_DROPOUT_COURSE, self.progress)
+            context = passes.training_context(bins, self.width, dropout, seed)
         return {"nll": -ops.sum(passes.log_probs(self.network, bins, context), axis=1)}
 
     def call(self, inputs: Any) -> Tensor:
@@ -91,7 +101,7 @@ class TableCyGen(Model):
         """As in Keras, on a DataFrame. `epochs` and `batch_size` default to what suits its size.
 
         A tenth of the rows, 2,000 at most, is held out unless you give validation rows. Training
-        stops once their score worsens, and the model keeps its best weights.
+        stops once their score is clearly worse than it was, and goes back to the best weights.
         """
         options, stopping = fit_arguments(args, kwargs), self.stopping
         if options.get("y") is not None or options.get("class_weight") is not None:
@@ -155,7 +165,7 @@ class TableCyGen(Model):
 
     def bin_log_probs(self, bins: np.ndarray) -> np.ndarray:
         """The log-probability of each field's bin, given the fields that are drawn before it."""
-        return self._run("_log_probs", bins)
+        return self._run("_log_probs", np.asarray(bins, "int32"))
 
     @override
     def endpoints(self) -> dict[str, Endpoint]:

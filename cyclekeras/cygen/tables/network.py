@@ -1,6 +1,7 @@
 """The network that gives each field's conditional its parameters."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import keras
@@ -8,8 +9,9 @@ import numpy as np
 from keras import ops
 
 from cyclekeras.backend import Shape, Tensor
-from cyclekeras.cygen.tables.columns.base import Column
+from cyclekeras.cygen.tables.columns.base import UNKNOWN
 from cyclekeras.cygen.tables.conditional import ColumnConditional
+from cyclekeras.cygen.tables.schema import Schema
 
 type Visit = Callable[[int, Tensor], Tensor | None]
 """Gets a field's place and logits, and may return new bins for it."""
@@ -39,26 +41,25 @@ class RowNetwork(keras.Layer):
     all the fields therefore takes time in line with their number.
 
     Args:
-        order: The places of the fields, in the order in which a pass visits them.
         width: The size of a code. The hidden layer has half of it.
+        shrinkage: The factor on the weights' sum of squares in the loss.
     """
 
-    def __init__(
-        self, fields: Sequence[Column], order: Sequence[int], width: int, **kwargs: Any
-    ) -> None:
+    def __init__(self, schema: Schema, width: int, shrinkage: float, **kwargs: Any) -> None:
         super().__init__(dtype="float32", **kwargs)
-        self.order, self.width = tuple(order), width
+        self.schema, self.width, fields = schema, width, schema.fields
         self.conditionals = [ColumnConditional(field, dtype="float32") for field in fields]
         for conditional in self.conditionals:
             conditional.build((None, conditional.column.size))
         count, bins, hidden = len(fields), sum(field.size for field in fields), (width + 1) // 2
         normal = keras.initializers.RandomNormal
+        shrunk = functools.partial(self.add_weight, regularizer=keras.regularizers.L2(shrinkage))
         # A few large variables, since the optimizer's graph grows with their number.
-        self.embeddings = self.add_weight((bins, width), normal(stddev=0.1), name="embeddings")
+        self.embeddings = shrunk((bins, width), normal(stddev=0.1), name="embeddings")
         self.queries = self.add_weight((count, width), normal(stddev=0.3), name="queries")
-        self.kernel = self.add_weight((width, hidden), "he_uniform", name="kernel")
+        self.kernel = shrunk((width, hidden), "he_uniform", name="kernel")
         self.biases = self.add_weight((count, hidden), "zeros", name="biases")
-        self.heads = self.add_weight((bins, hidden), "zeros", name="heads")
+        self.heads = shrunk((bins, hidden), "zeros", name="heads")
         self.built = True
 
     def compute_output_shape(self, shape: Shape) -> Shape:
@@ -70,33 +71,39 @@ class RowNetwork(keras.Layer):
 
     def by_field(self, matrix: Tensor) -> list[Tensor]:
         """The columns of a matrix that has one for each field."""
-        return ops.unstack(matrix, len(self.order), axis=1)
+        return ops.unstack(matrix, len(self.conditionals), axis=1)
 
     def visit(self, bins: Tensor, visit: Visit, context: Context | None = None) -> None:
         """Pass over the fields, and predict each from all the other cells that are known by then.
 
         Without a `context`, every bin is known that is not `UNKNOWN`.
         """
-        tables = self._tables()
-        whole = known = [*map(_embed, tables, self.by_field(bins))]
+        tables, seen = self._tables(), self.by_field(bins)
+        whole = known = [*map(_embed, tables, seen)]
         if context is not None:
+            seen = self.by_field(ops.where(context.given > 0, bins, UNKNOWN))
+            later = self.by_field(ops.where(context.given + context.chained > 0, bins, UNKNOWN))
             given = [share[:, None] for share in self.by_field(context.given)]
             known = [share * own for share, own in zip(given, whole, strict=True)]
         heads = self._blurred(_HEAD_SCALE * self.heads)
         queries, biases = ops.unstack(self.queries), ops.unstack(self.biases)
         code = sum(known[1:], known[0])
-        for place in self.order:
+        for place in self.schema.drawing_order:
             rest = code - known[place]
             hidden = ops.relu(rest + queries[place])
             if context is not None and context.kept is not None:
                 hidden *= context.kept
             hidden = ops.relu(ops.matmul(hidden, self.kernel) + biases[place])
             shifts = ops.matmul(hidden, ops.transpose(heads[place]))
+            for rule in self.schema.rules:
+                if place in (rule.key, rule.result):
+                    shifts -= rule.penalty(place, seen, self.schema.fields[rule.result])
             drawn = visit(place, self.conditionals[place].logits(shifts))
             if drawn is not None:
-                code = rest + _embed(tables[place], drawn)
+                code, seen[place] = rest + _embed(tables[place], drawn), drawn
             elif context is not None:
                 code = rest + ops.maximum(given[place], context.chained) * whole[place]
+                seen[place] = later[place]
 
     def _blurred(self, weights: Tensor) -> list[Tensor]:
         """Each field's rows of a matrix that has one for every bin."""

@@ -39,7 +39,7 @@ class TableSampler:
             raise InputError("sampler_steps must be positive")
 
 
-def training_context(bins: Tensor, width: int, dropout: float, seed: Seed) -> Context:
+def training_context(bins: Tensor, width: int, dropout: Tensor, seed: Seed) -> Context:
     """Each row gets no given cells, or a random share of them, as `given` and `impute` need."""
     row_seed, cell_seed, dropout_seed = split_seed(seed, 3)
     cells = ops.cast(bins, "float32")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_EPOCHS = 20
+_EPOCHS = 18
 
 
 def held_out_rows(rows: int) -> int:
@@ -14,6 +14,15 @@ def batch_size(rows: int) -> int:
     return int(np.clip(rows // 16, min(rows, 32), 256))
 
 
+def width(rows: int) -> int:
+    return 64 if rows < 5_000 else 128 if rows < 100_000 else 256
+
+
+def shrinkage(rows: int) -> float:
+    """Each of few rows weighs much, so a small table's model is held back more."""
+    return 0.016 * min(1.0, 500 / rows) ** 1.5
+
+
 def steps(rows: int, batch: int) -> int:
-    """Twenty passes, but enough steps to learn a small table and no needless ones on a huge one."""
+    """So many passes, but enough steps to learn a small table and no needless ones on a huge one."""
     return int(np.clip(_EPOCHS * rows / batch, 600, 8_000))

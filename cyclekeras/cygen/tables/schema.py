@@ -11,6 +11,7 @@ from cyclekeras.cygen.tables import relations
 from cyclekeras.cygen.tables.columns.base import UNKNOWN, Column
 from cyclekeras.cygen.tables.columns.inference import infer_column
 from cyclekeras.cygen.tables.columns.numbers import NumberColumn
+from cyclekeras.cygen.tables.lookups import Lookup, find_lookups
 from cyclekeras.cygen.tables.relations import Gap, Order, Phase
 from cyclekeras.errors import InputError
 from cyclekeras.io.frames import numbered
@@ -25,7 +26,7 @@ MOST_COLUMNS = 1_000
 
 @register
 class Schema(Configurable):
-    """The type and bins of each column, and the orders, gaps and weekly rhythms among them.
+    """The type and bins of each column, and the orders, gaps, rhythms and lookups among them.
 
     The network sees a bin for each field. The fields are the columns, then the gaps, then the
     phases of dates within their week.
@@ -42,8 +43,10 @@ class Schema(Configurable):
         orders: Sequence[Sequence[Any]] = (),
         gaps: Sequence[Sequence[Any]] = (),
         phases: Sequence[Sequence[Any]] = (),
+        lookups: Sequence[Sequence[Any]] = (),
     ) -> None:
         self.fields, self.orders, self.gaps, self.phases = list(fields), orders, gaps, phases
+        self.lookups, self.rules = lookups, [Lookup(*lookup) for lookup in lookups]
         self.columns = self.fields[: len(fields) - len(gaps) - len(phases)]
         self.names = [column.name for column in self.columns]
         self.numbers = {p: c for p, c in enumerate(self.columns) if isinstance(c, NumberColumn)}
@@ -82,7 +85,8 @@ class Schema(Configurable):
                 *((phase, plain.numbers[phase.place].decimals) for phase in phases),
             ]
         ]
-        lists = ([list(relation) for relation in kind] for kind in (orders, gaps, phases))
+        lookups = find_lookups(plain.columns, plain.bins(values))
+        lists = ([list(relation) for relation in kind] for kind in (orders, gaps, phases, lookups))
         return cls([*plain.columns, *measured], *lists)
 
     @property
@@ -106,6 +110,7 @@ class Schema(Configurable):
             for lower, upper, strict in self.ordered_pairs:
                 if upper == place:
                     parts.append(f"{'above' if strict else 'not below'} {self.names[lower]}")
+            parts += [f"follows from {self.names[x.key]}" for x in self.rules if x.result == place]
             described[column.name] = "; ".join(parts)
         return described
 

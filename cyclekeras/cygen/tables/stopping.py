@@ -40,7 +40,7 @@ class BestWeights(keras.Layer):
 
 
 class HeldOutStopping(keras.callbacks.Callback):
-    """Scores held-out bins every so many steps, and leaves the model with its best weights.
+    """Scores held-out bins every so many steps. If they end clearly worse, the best weights return.
 
     Args:
         steps: About how long the training is meant to be.
@@ -71,7 +71,7 @@ class HeldOutStopping(keras.callbacks.Callback):
     def on_train_end(self, logs: Any = None) -> None:
         self._look()
         model = self.model
-        if np.isfinite(as_number(model.best.score)):
+        if as_number(model.best.rises):
             _copy(model.best.copies, model.network.weights)
 
     def _look(self) -> None:
