@@ -7,8 +7,8 @@ from cyclekeras.cygen.tables.columns.inference import infer_column
 from cyclekeras.cygen.tables.columns.numbers import NumberColumn
 from cyclekeras.cygen.tables.conditional import ColumnConditional
 from cyclekeras.cygen.tables.model import TableCyGen
-from cyclekeras.cygen.tables.passes import TableSampler
 from cyclekeras.cygen.tables.preset import TablePreset
+from cyclekeras.cygen.tables.sampling import TableSampler
 from cyclekeras.cygen.tables.schema import Schema
 
 __all__ = [

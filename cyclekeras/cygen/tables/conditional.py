@@ -85,19 +85,15 @@ class ColumnConditional(Conditional):
         """The logits of all the bins, from blurred parameters."""
         return shifts + np.log(np.array(self.column.counts, "float32") + np.float32(_UNSEEN_ROWS))
 
-    def choose(self, logits: Tensor, noise: Tensor, fill: Tensor) -> Tensor:
-        """A bin for each row, from noise between 0 and 1. With `fill`, not the empty one."""
-        totals = ops.cumsum(self._chances(logits, fill), axis=1)
-        return ops.sum(ops.cast(totals < noise[:, None] * totals[:, -1:], "int32"), axis=1)
-
     def guess(self, logits: Tensor) -> Tensor:
         """The likeliest filled bin or, for numbers, the mean. `Column.guessed` reads it."""
-        chances = self._chances(logits, 1.0)
+        chances = self.chances(logits, 1.0)
         if isinstance(self.column, NumberColumn):
             return ops.sum(chances * self.column.bin_places.astype("float32"), axis=1)
         return ops.cast(ops.argmax(chances, axis=1), "float32")
 
-    def _chances(self, logits: Tensor, fill: Tensor) -> Tensor:
+    def chances(self, logits: Tensor, fill: Tensor) -> Tensor:
+        """Of the bins that may be drawn. Where `fill` is 1, the empty one may not."""
         empty = np.arange(self.column.size) == self.column.empty
         if self.column.is_withheld:
             return ops.softmax(logits + self._barred())

@@ -13,8 +13,9 @@ from cyclekeras.backend import Seed, Tensor, register
 from cyclekeras.backend.batched_calls import in_chunks
 from cyclekeras.backend.noise import seeds_for
 from cyclekeras.cygen.tables import frames, jobs, passes, plan
+from cyclekeras.cygen.tables.columns.base import UNKNOWN
 from cyclekeras.cygen.tables.network import RowNetwork
-from cyclekeras.cygen.tables.passes import TableSampler
+from cyclekeras.cygen.tables.sampling import TableSampler, draws
 from cyclekeras.cygen.tables.schema import Schema, Values
 from cyclekeras.cygen.tables.stopping import BestWeights, HeldOutStopping
 from cyclekeras.errors import InputError
@@ -203,18 +204,19 @@ class TableCyGen(Model):
         return options | planned | {"batch_size": batch, "epochs": epochs}, stopping
 
     def _drawn(self, given: Values, seed: int | None, fill: bool) -> Values:
-        def draws(known: np.ndarray) -> Any:
+        def drawn_bins(known: np.ndarray) -> Any:
             seeds = ops.convert_to_numpy(seeds_for(known, seed))
             fills = np.full((len(known), 1), fill, "float32")
-            return self._run("_draws", known, seeds, fills, sampler=self.sampler)
+            sampler = self.sampler if np.any(known != UNKNOWN) else self.sampler.with_nothing_given
+            return self._run("_draws", known, seeds, fills, sampler=sampler)
 
-        return jobs.draw_values(self.schema, given, fill, draws)
+        return jobs.draw_values(self.schema, given, fill, drawn_bins)
 
     def _run(self, method: str, *arrays: np.ndarray, **settings: Any) -> Any:
         return in_chunks(self.traced(method, **settings), *arrays, most_rows=_CHUNK_ROWS)
 
     def _draws(self, known: Tensor, seeds: Seed, fill: Tensor, sampler: TableSampler) -> Any:
-        return passes.draws(self.network, known, seeds, fill, sampler)
+        return draws(self.network, known, seeds, fill, sampler)
 
     def _guesses(self, known: Tensor) -> Tensor:
         return passes.guesses(self.network, known)

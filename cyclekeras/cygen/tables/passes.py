@@ -1,42 +1,15 @@
-"""What one pass over a row's fields can give: likelihoods, guesses and draws."""
+"""What one pass over a row's fields can give: likelihoods and guesses."""
 
-import dataclasses
 from collections.abc import Callable
 
 from keras import ops
 
-from cyclekeras.backend import Seed, Tensor, split_seed, while_loop
+from cyclekeras.backend import Seed, Tensor, split_seed
 from cyclekeras.backend.noise import uniform_like
-from cyclekeras.cygen.tables.columns.base import UNKNOWN
 from cyclekeras.cygen.tables.network import Context, RowNetwork
-from cyclekeras.errors import InputError
 
 _PLAIN_SHARE = 0.6
 """The share of training rows with no given cell, as in plain sampling."""
-
-
-@dataclasses.dataclass(frozen=True)
-class TableSampler:
-    """How rows are drawn.
-
-    Attributes:
-        sampler: "ancestral" draws each column once, given those before it. "gibbs" is the cycle:
-            it starts from independent columns, and draws each again given all the others.
-        sampler_steps: The rounds of the cycle.
-
-    Example:
-        >>> ck.tables.TableSampler("gibbs").sampler_steps
-        20
-    """
-
-    sampler: str = "ancestral"
-    sampler_steps: int = 20
-
-    def __post_init__(self) -> None:
-        if self.sampler not in ("ancestral", "gibbs"):
-            raise InputError(f"no sampler {self.sampler!r}; choose ancestral or gibbs")
-        if self.sampler_steps < 1:
-            raise InputError("sampler_steps must be positive")
 
 
 def training_context(bins: Tensor, width: int, dropout: Tensor, seed: Seed) -> Context:
@@ -61,51 +34,15 @@ def log_probs(network: RowNetwork, bins: Tensor, context: Context | None = None)
         return -ops.sparse_categorical_crossentropy(columns[place], logits, from_logits=True)
 
     context = context or Context(ops.zeros_like(bins, "float32"), 1.0)
-    return _collect(network, bins, log_prob, context)
+    return collect(network, bins, log_prob, context)
 
 
 def guesses(network: RowNetwork, known: Tensor) -> Tensor:
     """The best guess at each cell from the known ones."""
-    return _collect(network, known, lambda p, logits: network.conditionals[p].guess(logits))
+    return collect(network, known, lambda p, logits: network.conditionals[p].guess(logits))
 
 
-def draws(
-    network: RowNetwork, known: Tensor, seeds: Seed, fill: Tensor, sampler: TableSampler
-) -> tuple[Tensor, Tensor]:
-    """Bins for the unknown cells, and noise to place each value within its bin.
-
-    Args:
-        seeds: One for each row.
-        fill: 1 for each row, of shape (rows, 1), whose cells may not be drawn empty.
-    """
-    like, fixed = ops.cast(known, "float32"), network.by_field(known)
-    seeds, value_seeds = split_seed(seeds)
-
-    def chooser(seeds: Seed) -> Callable[[int, Tensor], Tensor]:
-        noise = network.by_field(uniform_like(like, seeds))
-
-        def choose(place: int, logits: Tensor) -> Tensor:
-            drawn = network.conditionals[place].choose(logits, noise[place], fill)
-            return ops.where(fixed[place] == UNKNOWN, drawn, fixed[place])
-
-        return choose
-
-    def cycle(state: tuple[Tensor, Seed, Tensor]) -> tuple[Tensor, Seed, Tensor]:
-        rounds, seeds, bins = state
-        now, later = split_seed(seeds)
-        return rounds + 1, later, _collect(network, bins, chooser(now), replaces=True)
-
-    if sampler.sampler == "ancestral":
-        bins = _collect(network, known, chooser(seeds), replaces=True)
-    else:
-        choose, zeros = chooser(seeds), ops.zeros_like(fill)
-        start = [choose(p, c.logits(zeros)) for p, c in enumerate(network.conditionals)]
-        state = ops.zeros((), "int32"), seeds, ops.stack(start, axis=1)
-        bins = while_loop(lambda state: state[0] < sampler.sampler_steps, cycle, state)[2]
-    return bins, uniform_like(like, value_seeds)
-
-
-def _collect(
+def collect(
     network: RowNetwork,
     bins: Tensor,
     result: Callable[[int, Tensor], Tensor],

@@ -24,5 +24,5 @@ def shrinkage(rows: int) -> float:
 
 
 def steps(rows: int, batch: int) -> int:
-    """So many passes, but enough steps to learn a small table and no needless ones on a huge one."""
+    """Enough steps to learn a small table, and no needless ones on a huge one."""
     return int(np.clip(_EPOCHS * rows / batch, 600, 8_000))

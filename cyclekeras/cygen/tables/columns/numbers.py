@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cyclekeras.backend import Tensor, register
-from cyclekeras.cygen.tables.columns.base import Column, as_cells
+from cyclekeras.cygen.tables.columns.base import FEWEST_ROWS, Column, as_cells
 from cyclekeras.cygen.tables.columns.binning import find_grid, find_histogram
 
 
@@ -144,11 +144,13 @@ class NumberColumn(Column):
 
     def _fitted(self, cells: pd.Series) -> Self:
         values = self.values(cells)
-        filled = values[~np.isnan(values)]
+        filled = np.sort(values[~np.isnan(values)])
         self.decimals, self.step = find_grid(filled)
-        self.edges, self.spikes, self.spreads = (
-            part.tolist() for part in find_histogram(self.ticks(filled))
-        )
+        # The outermost rows had no say in the grid, and must not be rounded outward.
+        ticks, outer = self.ticks(filled), FEWEST_ROWS - 1
+        ticks[:outer] += ((self.of_ticks(ticks) < filled) & (ticks < ticks[outer]))[:outer]
+        ticks[-outer:] -= ((self.of_ticks(ticks) > filled) & (ticks > ticks[~outer]))[-outer:]
+        self.edges, self.spikes, self.spreads = (part.tolist() for part in find_histogram(ticks))
         starts, _, rows = self._pieces
         counts = np.bincount(self._bins_of(starts + 0.5), rows, len(self.edges) - 1)
         self.counts = [*map(int, counts), 0, len(values) - len(filled)]

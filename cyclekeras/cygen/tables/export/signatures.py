@@ -14,6 +14,7 @@ from cyclekeras.cygen.tables.columns.base import FEWEST_ROWS
 from cyclekeras.cygen.tables.columns.categories import CategoryColumn
 from cyclekeras.cygen.tables.export import array_ops as xp
 from cyclekeras.cygen.tables.export.cells import Cells
+from cyclekeras.cygen.tables.sampling import TableSampler, draws
 from cyclekeras.cygen.tables.schema import Schema, Values
 from cyclekeras.serving.endpoint import SEEDS, Endpoint, traced_once
 from cyclekeras.serving.request_checks import Checks, first_failures
@@ -28,18 +29,20 @@ def endpoints(model: Any) -> dict[str, Endpoint]:
     seeded = rows | {"seed": SEEDS}
     read = traced_once(cells.read, rows)
 
-    def network_draws(known: Tensor, seed: Tensor, fill: Tensor) -> Any:
+    def network_draws(sampler: TableSampler, known: Tensor, seed: Tensor, fill: Tensor) -> Any:
         fills = fill * tf.ones_like(known[:, :1], tf.float32)
-        return passes.draws(network, known, as_seed(row_seeds(seed, known)), fills, model.sampler)
+        return draws(network, known, as_seed(row_seeds(seed, known)), fills, sampler)
 
     known = keras.KerasTensor((None, len(schema.fields)), "int32")
-    draws = traced_once(
-        network_draws, {"known": known, "seed": SEEDS, "fill": keras.KerasTensor(())}
+    inputs = {"known": known, "seed": SEEDS, "fill": keras.KerasTensor(())}
+    free, steered = (
+        traced_once(functools.partial(network_draws, sampler), inputs)
+        for sampler in (model.sampler.with_nothing_given, model.sampler)
     )
 
-    def draw(fill: bool, given: Tensor, seed: Tensor) -> dict[str, Tensor]:
+    def draw(bins: Any, fill: bool, given: Tensor, seed: Tensor) -> dict[str, Tensor]:
         values, checks = read(given)
-        drawn = jobs.draw_values(schema, values, fill, lambda x: draws(x, seed, float(fill)), xp)
+        drawn = jobs.draw_values(schema, values, fill, lambda x: bins(x, seed, float(fill)), xp)
         checks = checks if fill else {**checks, **_given_checks(schema, values)}
         return {"cells": cells.write(drawn, given), "error": _errors(checks, given)}
 
@@ -58,10 +61,10 @@ def endpoints(model: Any) -> dict[str, Endpoint]:
         log_probs = functools.partial(passes.log_probs, network)
         return tf.cast(jobs.log_density(schema, values, log_probs, xp), tf.float32)
 
-    sample_given = traced_once(functools.partial(draw, False), seeded)
+    draw_freely = traced_once(functools.partial(draw, free, False), seeded)
 
     def sample(count: Tensor, seed: Tensor) -> dict[str, Tensor]:
-        return {"cells": sample_given(tf.fill((count, len(schema.columns)), ""), seed)["cells"]}
+        return {"cells": draw_freely(tf.fill((count, len(schema.columns)), ""), seed)["cells"]}
 
     categories = sum(len(c.labels) for c in schema.columns if isinstance(c, CategoryColumn))
     return {
@@ -78,9 +81,9 @@ def endpoints(model: Any) -> dict[str, Endpoint]:
                 "round bin edges. That is not differential privacy.",
             ],
         ),
-        "sample_given": Endpoint(sample_given, seeded),
+        "sample_given": Endpoint(functools.partial(draw, steered, False), seeded),
         "impute": job("cells", impute),
-        "impute_at_random": Endpoint(functools.partial(draw, True), seeded),
+        "impute_at_random": Endpoint(functools.partial(draw, steered, True), seeded),
         "score": job("log_density", score),
         "encode": job("z", lambda values, _: network(schema.bins(values, xp))),
     }
@@ -95,7 +98,8 @@ def _given_checks(schema: Schema, values: Values) -> Checks:
     }
     for lower, upper, _ in schema.ordered_pairs:
         cause = f"column {schema.names[upper]!r} is never below {schema.names[lower]!r}"
-        checks[cause] = ~(values[lower] > values[upper])
+        gap = values[upper] - values[lower]
+        checks[cause] = xp.isnan(gap) | (gap >= 0)
     return checks
 
 
