@@ -10,6 +10,7 @@ from cyclekeras.cygen.tables.model import TableCyGen
 from cyclekeras.cygen.tables.preset import TablePreset
 from cyclekeras.cygen.tables.sampling import TableSampler
 from cyclekeras.cygen.tables.schema import Schema
+from cyclekeras.io.frame_writing import write_table
 
 __all__ = [
     "CategoryColumn",
@@ -23,4 +24,5 @@ __all__ = [
     "TableSampler",
     "WithheldColumn",
     "infer_column",
+    "write_table",
 ]

@@ -52,7 +52,7 @@ def test_your_graphs(example):
 def test_your_table(example):
     rows = np.random.default_rng(0).normal([170, 0.5], [10, 0.01], (60, 2))
     np.savetxt("table.csv", rows, delimiter=",", header="height,share", comments="")
-    example("your_table", table="table.csv", out="new.csv", count=50, steps=1)
+    example("your_table", table="table.csv", out="new.csv", count=50, epochs=1)
     new = np.genfromtxt("new.csv", delimiter=",", names=True)
     assert len(new) == 50
     assert abs(new["height"].mean() - 170) < 20 and abs(new["share"].mean() - 0.5) < 0.02

@@ -22,6 +22,18 @@ def check_frame_output(path: FilePath, overwrite: bool, inputs: Iterable[FilePat
     return check_array_output(path, overwrite, inputs, _SUFFIXES)
 
 
+def write_table(path: FilePath, frame: pd.DataFrame, overwrite: bool = False) -> None:
+    """Writes a DataFrame as CSV, TSV or Parquet, by the suffix. No text becomes a formula.
+
+    Example:
+        >>> import pandas as pd
+        >>> ck.tables.write_table("notes.csv", pd.DataFrame({"note": ["=1+1"], "size": [2.5]}))
+        >>> open("notes.csv").read().split()
+        ['note,size', "'=1+1,2.5"]
+    """
+    write_frame(check_frame_output(path, overwrite, ()), frame)
+
+
 def write_frame(path: Path, frame: pd.DataFrame, like: TableFile | None = None) -> None:
     """Writes CSV, TSV, Parquet or, for numbers, `.npy`, by the suffix. It replaces the file.
 

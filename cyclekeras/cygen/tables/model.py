@@ -71,7 +71,9 @@ class TableCyGen(Model):
         self.schema, self.width, self.dropout, self.shrinkage = schema, width, dropout, shrinkage
         self.sampler = TableSampler()
         self.network = RowNetwork(schema, width, shrinkage, name="network")
+        self.network.build((None, len(schema.fields)))
         self.best = BestWeights(self.network, name="best_weights")
+        self.best.build((None, width))
         self.stopping: HeldOutStopping | None = None
         """Watches a `fit` on a pipeline, from which no rows can be held out."""
         self.built = True

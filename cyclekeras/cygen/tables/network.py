@@ -47,20 +47,24 @@ class RowNetwork(keras.Layer):
 
     def __init__(self, schema: Schema, width: int, shrinkage: float, **kwargs: Any) -> None:
         super().__init__(dtype="float32", **kwargs)
-        self.schema, self.width, fields = schema, width, schema.fields
-        self.conditionals = [ColumnConditional(field, dtype="float32") for field in fields]
+        self.schema, self.width, self.shrinkage = schema, width, shrinkage
+        self.conditionals = [ColumnConditional(field, dtype="float32") for field in schema.fields]
+
+    def build(self, shape: Shape) -> None:
+        fields, width = self.schema.fields, self.width
         for conditional in self.conditionals:
             conditional.build((None, conditional.column.size))
         count, bins, hidden = len(fields), sum(field.size for field in fields), (width + 1) // 2
         normal = keras.initializers.RandomNormal
-        shrunk = functools.partial(self.add_weight, regularizer=keras.regularizers.L2(shrinkage))
+        shrunk = functools.partial(
+            self.add_weight, regularizer=keras.regularizers.L2(self.shrinkage)
+        )
         # A few large variables, since the optimizer's graph grows with their number.
         self.embeddings = shrunk((bins, width), normal(stddev=0.1), name="embeddings")
         self.queries = self.add_weight((count, width), normal(stddev=0.3), name="queries")
         self.kernel = shrunk((width, hidden), "he_uniform", name="kernel")
         self.biases = self.add_weight((count, hidden), "zeros", name="biases")
         self.heads = shrunk((bins, hidden), "zeros", name="heads")
-        self.built = True
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return shape[0], self.width

@@ -20,11 +20,13 @@ class BestWeights(keras.Layer):
 
     def __init__(self, network: keras.Layer, **kwargs: Any) -> None:
         super().__init__(dtype="float32", **kwargs)
+        self._shapes = tuple(tuple(weight.shape) for weight in network.weights)
+
+    def build(self, shape: Any) -> None:
         options: dict[str, Any] = {"trainable": False, "aggregation": "only_first_replica"}
-        self.copies = [self.add_weight(w.shape, "zeros", **options) for w in network.weights]
+        self.copies = [self.add_weight(size, "zeros", **options) for size in self._shapes]
         self.score = self.add_weight((), keras.initializers.Constant(np.inf), **options)
         self.rises = self.add_weight((), "zeros", **options)
-        self.built = True
 
     def compute_output_shape(self, shape: Any) -> Any:
         return shape

@@ -26,8 +26,10 @@ def drawn(column, count=2000):
     ("name", "cells", "expected"),
     [
         ("a", RANDOM.integers(9, size=60), "integer"),
-        ("a", RANDOM.normal(size=60).round(3), "decimal, 3 places"),
-        ("a", RANDOM.normal(size=60).round(2).astype("float32"), "decimal, 2 places"),
+        ("a", RANDOM.normal(size=60).round(3), "decimal, in steps of 0.001"),
+        ("a", RANDOM.normal(size=60).round(2).astype("float32"), "decimal, in steps of 0.01"),
+        ("a", RANDOM.integers(99, size=60).astype(str), "integer"),
+        ("a", RANDOM.integers(1.6e9, 1.7e9, 60), "integer"),
         ("a", [True, False] * 30, "boolean"),
         ("a", ["Yes", "No"] * 30, "boolean"),
         ("a", ["02134", "10115", "None"] * 20, "category, 3 kept"),
@@ -60,6 +62,8 @@ def test_types_are_inferred(name, cells, expected):
                 *("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S+02:00", "%m/%d/%Y %I:%M %p", "%H:%M"),
             ]
         ),
+        MINUTES.map(lambda t: f"{t.month}/{t.day}/{t.year} {t.hour}:{t.minute:02}"),
+        MINUTES.dt.strftime("%Y-%m-%d %H:%M:%S.050"),
         MINUTES,
         MINUTES.dt.tz_localize("Asia/Tokyo"),
         MINUTES.dt.date,

@@ -97,3 +97,20 @@ def test_a_column_is_a_layer_in_a_users_model(tmp_path):
     loaded = keras.saving.load_model(tmp_path / "mine.keras")
     found = loaded([np.zeros((3, 2)), column.bins(column.values([1, 2, 3]))])
     np.testing.assert_allclose(np.exp(found), [0.35, 0.25, 0.4], atol=0.001)
+
+
+def test_the_summary_gives_every_layer_a_shape(model):
+    lines = []
+    model.summary(print_fn=lambda line, **_: lines.append(line))
+    assert "(None, 16)" in "".join(lines) and "?" not in "".join(lines)
+
+
+def test_an_export_answers_as_the_model_does(model, tmp_path):
+    tf = pytest.importorskip("tensorflow")
+    model.export(tmp_path / "1", verbose=False)
+    served = tf.saved_model.load(tmp_path / "1").signatures
+    drawn = served["sample"](count=tf.constant(30), seed=tf.constant(5))["cells"].numpy()
+    assert drawn.astype(str).tolist() == model.sample(30, 5).astype(str).to_numpy().tolist()
+    answer = served["impute_batch"](cells=tf.constant([["", "3"], ["a", "big"]]))
+    assert answer["cells"].numpy().tolist() == [[b"b", b"3"], [b"", b""]]
+    assert answer["error"].numpy().tolist() == [b"", b"column 'size' holds no number"]

@@ -56,6 +56,19 @@ def find_format(name: str, cells: pd.Series) -> str | None:
     return _with_zone(best, text)
 
 
+def find_trimmed(cells: pd.Series, spelling: str) -> str:
+    """A pattern for what `strftime` writes but these cells lack, as in 1/5/2024 and 9:30:05.250."""
+    text, patterns = without_markers(cells).dropna(), []
+    if "%y" not in spelling and text.str.contains(r"(?:^|[/. ])\d[/. ,]").any():
+        patterns.append(r"(?<![\d:])(?<!:\d\d\.)0(?=\d[/. ,])")
+    if text.str.contains(r"(?:^| )\d:").any():
+        patterns.append(r"(?<![\d:+-])0(?=\d:)")
+    if "%f" in spelling:
+        digits = int(text.str.extract(r":\d\d\.(\d{1,6})")[0].str.len().fillna(1).max())
+        patterns.append(rf"(?<=:\d\d\.\d{{{digits}}})\d+")
+    return "|".join(patterns)
+
+
 def _is_usual(spelling: str) -> bool:
     """pandas also offers a year before the day, and finds dates in codes such as 12-3456."""
     if spelling in _TIMES:

@@ -9,7 +9,12 @@ import pandas as pd
 
 from cyclekeras.backend import register
 from cyclekeras.cygen.tables.columns.base import as_cells
-from cyclekeras.cygen.tables.columns.date_formats import find_format, read_dates, without_markers
+from cyclekeras.cygen.tables.columns.date_formats import (
+    find_format,
+    find_trimmed,
+    read_dates,
+    without_markers,
+)
 from cyclekeras.cygen.tables.columns.numbers import NumberColumn
 from cyclekeras.errors import InputError
 
@@ -27,6 +32,7 @@ class DateColumn(NumberColumn):
 
     Attributes:
         format: The `strftime` format of cells that are text.
+        trimmed: A pattern for what such cells leave out: leading zeros, or the last decimals.
         objects: For cells that are Python's own objects: date, time or datetime.
 
     Example:
@@ -36,6 +42,7 @@ class DateColumn(NumberColumn):
     """
 
     format: str = ""
+    trimmed: str = ""
     objects: str = ""
 
     kind = "date"
@@ -54,7 +61,8 @@ class DateColumn(NumberColumn):
         if format is None:
             raise InputError(f"column {name!r} holds no dates; give their format, as in %d/%m/%Y")
         dtype = "str" if format and not objects else str(cells.dtype)
-        return cls(name, dtype, [], 0, 1, [], [], [], format, objects)._fitted(cells)
+        trimmed = find_trimmed(cells, format) if dtype == "str" else ""
+        return cls(name, dtype, [], 0, 1, [], [], [], format, trimmed, objects)._fitted(cells)
 
     @property
     def has_date(self) -> bool:
@@ -91,7 +99,8 @@ class DateColumn(NumberColumn):
         dates = _timestamps(values)
         if self.dtype == "str":
             distinct = dates.dropna().drop_duplicates()  # Formatting is slow.
-            return self._typed(dates.map(distinct.dt.strftime(self.format).set_axis(distinct)))
+            spelt = [re.sub(self.trimmed, "", text) for text in distinct.dt.strftime(self.format)]
+            return self._typed(dates.map(pd.Series(spelt, distinct, "str")))
         if self.dtype.startswith("timedelta"):
             return self._typed(dates - _EPOCH)
         naive = dates.dt.tz_localize(None)

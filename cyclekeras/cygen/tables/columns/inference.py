@@ -74,7 +74,9 @@ def _kind_of(name: str, cells: pd.Series) -> str:
     text = filled.astype("str").drop_duplicates()
     if distinct > 20 and not text.str.match(r"0\d").any():
         stray = pd.to_numeric(text, errors="coerce").isna()
-        if 0 < stray.mean() < 0.05:
+        if not stray.any():
+            return _kind_of(name, pd.to_numeric(filled.astype("str")))
+        if min(stray.mean(), filled.isin(text[stray]).mean()) < 0.05:
             fix = f"write a number, leave it empty, or give {type_flag(name, 'category')}"
             raise cell_fault(name, cells, cells.isin(text[stray]), f"among numbers; {fix}")
     if text.str.fullmatch(_PERSONAL).mean() > 0.5:
@@ -91,7 +93,9 @@ def _are_serial(numbers: pd.Series) -> bool:
     values = np.sort(numbers.to_numpy(float))
     if len(values) < FEWEST_NUMBERS or not np.isfinite(values).all() or np.any(values % 1):
         return False
-    is_long_code = values[0] >= 1e7 and len(str(int(values[0]))) == len(str(int(values[-1])))
+    low, high = (str(int(value)) for value in values[[0, -1]])
+    is_unix_time = len(low) in (10, 13) and high.startswith("1")
+    is_long_code = values[0] >= 1e7 and len(low) == len(high) and not is_unix_time
     return bool(is_long_code or np.mean(np.diff(values) == 1) > 0.8)
 
 

@@ -50,7 +50,7 @@ class NumberColumn(Column):
     @property
     @override
     def description(self) -> str:
-        return "integer" if self.decimals <= 0 else f"decimal, {self.decimals} places"
+        return "integer" if self.decimals <= 0 else f"decimal, in steps of {self.of_ticks(1):g}"
 
     @property
     @override

@@ -32,11 +32,11 @@ def parse(column: DateColumn, cells: Tensor) -> Tensor:
 
 def spell(column: DateColumn, seconds: Tensor) -> Tensor:
     """As 2024-12-31, 2024-12-31 23:59:00 or 23:59:00."""
-    micro = tf.cast(tf.round(seconds * 1e6), tf.int64)
-    whole, days = micro // 10**6, micro // (10**6 * DAY)
+    whole = tf.cast(tf.floor(seconds), tf.int64)
+    micro, days = tf.cast(tf.round(seconds % 1 * 1e6), tf.int64), whole // DAY
     time = _joined(":", whole // 3600 % 24, whole // 60 % 60, whole % 60)
     if column.decimals:
-        time += "." + tf.strings.as_string(micro % 10**6, width=6, fill="0")
+        time += "." + tf.strings.as_string(micro, width=6, fill="0")
     if not column.has_date:
         return time
     cycles = (days - _MONTH_STARTS[0]) // _CYCLE_DAYS
