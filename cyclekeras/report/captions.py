@@ -53,7 +53,7 @@ _MEANINGS = {
     "active_dimensions": "Dimensions of z that depend on x.",
     "steps": "Batches trained on.",
     "stopped_early": "Whether the held-out score ended the training. The model then has the "
-    "weights with the best such score.",
+    "weights from before that score worsened.",
     "rows": "Held-out rows behind the scores below.",
     "log_density": "The mean log-probability of a held-out row.",
     "shape_error": "The total variation distance of single columns from the held-out rows, in "

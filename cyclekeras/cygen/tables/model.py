@@ -104,7 +104,7 @@ class TableCyGen(Model):
         """As in Keras, on a DataFrame. `epochs` and `batch_size` default to what suits its size.
 
         A tenth of the rows, 2,000 at most, is held out unless you give validation rows. Training
-        stops once their score is clearly worse than it was, and goes back to the best weights.
+        stops once their score is clearly worse than it was, and goes back to the weights before.
         """
         options, stopping = fit_arguments(args, kwargs), self.stopping
         if options.get("y") is not None or options.get("class_weight") is not None:

@@ -3,6 +3,8 @@
 import numpy as np
 
 _EPOCHS = 18
+_PRIOR = {500: 8.0, 5_000: 6.0, 20_000: 1.3}
+"""By rows, the factor on the squared weights beside the loss of all the rows together."""
 
 
 def held_out_rows(rows: int) -> int:
@@ -20,9 +22,10 @@ def width(rows: int) -> int:
 
 def shrinkage(rows: int) -> float:
     """Each of few rows weighs much, so a small table's model is held back more."""
-    return 0.016 * min(1.0, 500 / rows) ** 1.5
+    sizes, strengths = zip(*_PRIOR.items(), strict=True)
+    return float(np.interp(np.log(rows), np.log(sizes), strengths)) / max(rows, sizes[0])
 
 
 def steps(rows: int, batch: int) -> int:
     """Enough steps to learn a small table, and no needless ones on a huge one."""
-    return int(np.clip(_EPOCHS * rows / batch, 600, 8_000))
+    return int(np.clip(_EPOCHS * rows / batch, 400, 8_000))

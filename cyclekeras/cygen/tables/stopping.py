@@ -16,7 +16,7 @@ _STEPS_BETWEEN_LOOKS = 10, 200
 
 
 class BestWeights(keras.Layer):
-    """A copy of a network's best weights. Since it is part of the model, checkpoints hold it."""
+    """A moving average of a network's weights while they scored well. Checkpoints hold it too."""
 
     def __init__(self, network: keras.Layer, **kwargs: Any) -> None:
         super().__init__(dtype="float32", **kwargs)
@@ -74,7 +74,7 @@ class HeldOutStopping(keras.callbacks.Callback):
         self._look()
         model = self.model
         if as_number(model.best.rises):
-            _copy(model.best.copies, model.network.weights)
+            _blend(model.best.copies, model.network.weights, 1.0)
 
     def _look(self) -> None:
         model = self.model
@@ -82,12 +82,15 @@ class HeldOutStopping(keras.callbacks.Callback):
         if best.has_stopped:
             return
         score, record = -np.mean(model.bin_log_probs(self.held_out)), as_number(best.score)
-        best.rises.assign((as_number(best.rises) + 1) * float(score > record + _CLEARLY_WORSE))
-        if score < record:
-            best.score.assign(score)
-            _copy(model.network.weights, best.copies)
+        if score > record + _CLEARLY_WORSE:
+            best.rises.assign(as_number(best.rises) + 1)
+            return
+        best.rises.assign(0.0)
+        best.score.assign(min(score, record))
+        # The average is free of much of the noise that a high learning rate leaves.
+        _blend(model.network.weights, best.copies, 0.4 if np.isfinite(record) else 1.0)
 
 
-def _copy(sources: Any, targets: Any) -> None:
+def _blend(sources: Any, targets: Any, share: float) -> None:
     for source, target in zip(sources, targets, strict=True):
-        target.assign(ops.convert_to_numpy(source + 0))
+        target.assign(ops.convert_to_numpy(share * source + (1 - share) * target))

@@ -70,8 +70,8 @@ def test_training_stops_before_it_memorises_and_goes_back():
     model = ck.tables.TablePreset(dropout=0.0, shrinkage=0.0).build(noise)
     model.fit(noise[:60], validation_data=noise[60:], batch_size=3, epochs=20, verbose=0)
     assert model.steps_taken < 200
-    best = 3 * float(model.best.score)
-    assert -model.log_density(noise[60:]).mean() == pytest.approx(best, abs=0.1)
+    # Nothing in noise can be learnt, and the last weights were at least 0.06 worse than the best.
+    assert -model.log_density(noise[60:]).mean() < 3 * float(model.best.score) + 0.06
 
 
 def test_what_makes_no_sense_is_refused(model):
