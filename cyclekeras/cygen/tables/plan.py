@@ -2,7 +2,6 @@
 
 import numpy as np
 
-_EPOCHS = 18
 _PRIOR = {500: 8.0, 5_000: 6.0, 20_000: 1.3}
 """By rows, the factor on the squared weights beside the loss of all the rows together."""
 
@@ -28,4 +27,5 @@ def shrinkage(rows: int) -> float:
 
 def steps(rows: int, batch: int) -> int:
     """Enough steps to learn a small table, and no needless ones on a huge one."""
-    return int(np.clip(_EPOCHS * rows / batch, 400, 8_000))
+    epoch = rows / batch
+    return int(max(np.clip(25 * epoch, 400, 800), min(12 * epoch, 8_000)))

@@ -1,7 +1,6 @@
 """Draws the unknown cells of rows."""
 
 import dataclasses
-from typing import Any
 
 from keras import ops
 
@@ -65,21 +64,28 @@ def draws(
 
 
 class _Chooser:
-    """Draws a field's unknown cells from its logits, and sums the log-chances of its draws."""
+    """Draws a field's unknown cells from its logits."""
 
     def __init__(self, network: RowNetwork, known: Tensor, seeds: Seed, fill: Tensor) -> None:
         self.network, self.known, self.fill = network, network.by_field(known), fill
-        self.noise = network.by_field(uniform_like(ops.cast(known, "float32"), seeds))
-        self.log_chance: Any = 0.0
+        noise = uniform_like(ops.cast(known, "float32"), seeds)
+        self.noise = network.by_field(noise[:, :, None])
+        self._draws: list[tuple[Tensor, Tensor, Tensor]] = []
 
     def __call__(self, place: int, logits: Tensor) -> Tensor:
         chances = self.network.conditionals[place].chances(logits, self.fill)
         totals, is_open = ops.cumsum(chances, axis=1), self.known[place] == UNKNOWN
-        passed = totals < self.noise[place][:, None] * totals[:, -1:]
+        passed = totals < self.noise[place] * totals[:, -1:]
         drawn = ops.sum(ops.cast(passed, "int32"), axis=1)
-        chance = ops.take_along_axis(chances, drawn[:, None], axis=1)[:, 0]
-        self.log_chance += ops.where(is_open, ops.log(chance), 0.0)
+        self._draws.append((chances, drawn, is_open))
         return ops.where(is_open, drawn, self.known[place])
+
+    def log_chance(self) -> Tensor:
+        """Of all that it has drawn in each row."""
+        return sum(
+            ops.where(is_open, ops.log(ops.take_along_axis(p, drawn[:, None], axis=1)[:, 0]), 0.0)
+            for p, drawn, is_open in self._draws
+        )
 
 
 def _resampled(network: RowNetwork, known: Tensor, seeds: Seed, fill: Tensor, count: int) -> Tensor:
@@ -88,7 +94,7 @@ def _resampled(network: RowNetwork, known: Tensor, seeds: Seed, fill: Tensor, co
     known, fill = (ops.tile(x, (count, 1)) for x in (known, fill))
     choose = _Chooser(network, known, ops.concatenate(own_seeds), fill)
     bins = collect(network, known, choose, replaces=True)
-    weights = ops.sum(log_probs(network, bins), axis=1) - choose.log_chance
+    weights = ops.sum(log_probs(network, bins), axis=1) - choose.log_chance()
     weights = ops.transpose(ops.reshape(weights, (count, -1)))
     best = ops.argmax(weights - ops.log(-ops.log(uniform_like(weights, choice_seeds))), axis=1)
     rows = ops.shape(best)[0]

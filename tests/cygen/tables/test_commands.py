@@ -12,6 +12,7 @@ from cyclekeras.cli.main import main
 from cyclekeras.cygen.tables.stopping import HeldOutStopping
 from cyclekeras.training import Run
 from tests.cygen.tables.stays import COUNTRIES, SECRETS, read_stays, stays, write_stays
+from tests.training.cluster import two_workers
 
 needs_tensorflow = pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="exports")
 
@@ -218,3 +219,15 @@ def test_shards_train_and_resume_to_the_same_weights(cli, monkeypatch, tmp_path)
     new = pd.read_parquet(out)
     assert new.dtypes.equals(table.dtypes) and type(new["arrival"][0]) is type(table["arrival"][0])
     assert np.mean(new["country"] == "France") == pytest.approx(0.6, abs=0.07)
+
+
+@pytest.mark.slow
+@needs_tensorflow
+def test_two_workers_train_one_model(tmp_path):
+    table = write_stays(tmp_path / "stays.csv", stays()[["city", "price"]])
+    train = ["train", "cygen", "--data", table, "--out", tmp_path / "run", "--steps=150"]
+    with two_workers("-m", "cyclekeras", *train) as workers:
+        chief, other = (worker.result() for worker in workers)
+    assert chief == other
+    new = Run(tmp_path / "run").load().sample(500, 0)
+    assert np.mean((new["price"] > 150) == (new["city"] == "Paris")) > 0.85
