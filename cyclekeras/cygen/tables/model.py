@@ -198,7 +198,7 @@ class TableCyGen(Model):
             weights = None if weights is None else np.asarray(weights)[kept]
         else:
             table = held_out[0] if isinstance(held_out, tuple | list) else held_out
-            held_out = self.prepare(table)[BINS] if _is_table(table) else []
+            held_out = self.prepare(table)[BINS] if _is_table(table) else bins[:0]
         per_epoch = math.ceil(len(bins) / batch)
         epochs = options.get("epochs") or math.ceil(plan.steps(len(bins), batch) / per_epoch)
         planned = {"x": {BINS: bins}, "sample_weight": weights}

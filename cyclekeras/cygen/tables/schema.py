@@ -78,12 +78,13 @@ class Schema(Configurable):
         free = [p for p in plain.numbers if p not in {gap.upper for gap in gaps}]
         found = (relations.find_phase(place, plain.numbers[place], values) for place in free)
         phases = [phase for phase in found if phase]
+        derived: dict[Gap | Phase, int] = {
+            gap: max(plain.numbers[place].decimals for place in gap) for gap in gaps
+        }
+        derived |= {phase: plain.numbers[phase.place].decimals for phase in phases}
         measured = [
             NumberColumn.of(type(relation).__name__, np.round(relation.measure(values), decimals))
-            for relation, decimals in [
-                *((gap, max(plain.numbers[p].decimals for p in gap)) for gap in gaps),
-                *((phase, plain.numbers[phase.place].decimals) for phase in phases),
-            ]
+            for relation, decimals in derived.items()
         ]
         lookups = find_lookups(plain.columns, plain.bins(values))
         lists = ([list(relation) for relation in kind] for kind in (orders, gaps, phases, lookups))

@@ -44,7 +44,8 @@ class Comparison:
 
         samples = model.sample(min(_SAMPLES, max(len(training), len(held_out), _NEAR_ROWS)), seed)
         usual = float(model.log_density(held_out).mean())
-        return cls([*learnt.values()], *map(grouped, (samples, held_out, training)), usual)
+        columns = list(learnt.values())
+        return cls(columns, grouped(samples), grouped(held_out), grouped(training), usual)
 
     def scores(self) -> dict[str, Any]:
         """Each figure of the samples stands beside that of real rows, which is its ideal."""

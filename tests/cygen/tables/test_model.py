@@ -19,7 +19,8 @@ def shares(samples):
 
 @pytest.fixture(scope="module")
 def model():
-    model = ck.tables.TablePreset(width=16, batch=200).build(TABLE)
+    """With no shrinkage, so that every conditional has an exact answer."""
+    model = ck.tables.TablePreset(width=16, shrinkage=0.0).build(TABLE)
     model.fit(TABLE, batch_size=200, epochs=25, verbose=0)
     return model
 

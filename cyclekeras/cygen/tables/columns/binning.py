@@ -56,7 +56,7 @@ def find_histogram(ticks: np.ndarray) -> Histogram:
 
     bins = min(MOST_BINS, math.ceil(len(ticks) ** 0.5 / 2))
     edges = _edges(np.clip(ticks, low, high), low - 0.5, high + 0.5, bins)
-    spreads = []
+    spreads: list[tuple[float, float, int]] = []
     places = np.searchsorted(rest, edges)
     for start, end, inside in zip(edges, edges[1:], np.split(rest, places[1:-1]), strict=False):
         if len(inside) >= FEWEST_ROWS:

@@ -79,5 +79,5 @@ def _is_usual(spelling: str) -> bool:
 
 def _with_zone(spelling: str, text: pd.Series) -> str:
     """A zone that all the cells share is part of the format. Mixed ones become UTC."""
-    zones = text.str.extract(r"(Z|[+-]\d\d:?\d\d)$")[0].unique() if "%z" in spelling else ()
+    zones = text.str.extract(r"(Z|[+-]\d\d:?\d\d)$")[0].unique() if "%z" in spelling else []
     return spelling.replace("%z", zones[0]) if len(zones) == 1 else spelling
