@@ -231,3 +231,9 @@ def test_two_workers_train_one_model(tmp_path):
     assert chief == other
     new = Run(tmp_path / "run").load().sample(500, 0)
     assert np.mean((new["price"] > 150) == (new["city"] == "Paris")) > 0.85
+
+
+def test_the_continuous_model_can_be_asked_for_by_name(refusal, tmp_path):
+    (data := tmp_path / "data.csv").write_text("a,b\n" + "1,x\n" * 30)
+    train = ["train", "continuous-cygen", "--data", data, "--out", tmp_path / "run"]
+    assert "but models take numbers" in refusal(*train)
