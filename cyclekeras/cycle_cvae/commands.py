@@ -1,5 +1,6 @@
 """The commands of CycleCVAE and CycleBase."""
 
+import dataclasses
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from cyclekeras.cli.flags import (
 from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.cycle_cvae.digit_tiles.data import digit_tiles
 from cyclekeras.cycle_cvae.model import CycleCVAE
+from cyclekeras.cycle_cvae.pairs import read_pairs
 from cyclekeras.cycle_cvae.preset import DIGIT_TILES, DIGIT_TILES_STEPS, CyclePreset
 from cyclekeras.cycle_cvae.scores import (
     compare_with_base,
@@ -28,7 +30,8 @@ from cyclekeras.cycle_cvae.scores import (
     tile_scores,
     training_scores,
 )
-from cyclekeras.errors import InputError, located
+from cyclekeras.cycle_cvae.unpaired import Pairs
+from cyclekeras.errors import InputError, located, tell
 from cyclekeras.io.array_shards import ArrayCache, read_array_shards, read_target_shards
 from cyclekeras.io.arrays import Array, checked_rows, read_array
 from cyclekeras.io.frames import numbered
@@ -37,12 +40,16 @@ from cyclekeras.io.streams import Stream, is_pattern
 from cyclekeras.io.targets import class_indices, class_names, read_targets
 from cyclekeras.io.writing import check_array_output, write_array
 from cyclekeras.training.runs.budget import Budget
+from cyclekeras.training.runs.presets import as_begun
 from cyclekeras.training.runs.run import Run
 from cyclekeras.training.runs.settings import Settings, fingerprint
 
 TILES = "digit-tiles"
 DEFAULT_STEPS = 4000
+PICTURE_STEPS = 1000
 _DEMO_STEPS = 2500
+# A start takes this share of the run at most. One of fewer steps than these would show nothing.
+_START_SHARE, _FEWEST_START_STEPS = 0.1, 50
 
 
 class Sides(NamedTuple):
@@ -55,6 +62,7 @@ class Sides(NamedTuple):
     y: np.ndarray
     y_form: Array | list[str]
     caches: tuple[ArrayCache, ...] = ()
+    pairs: Pairs | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -64,25 +72,30 @@ class Sides(NamedTuple):
 def train(name: str, flags: Flags) -> dict[str, Any]:
     if flags.data is None and flags.x is not None and flags.y is not None:
         source: Settings = {"x": str(Path(flags.x).absolute()), "y": str(Path(flags.y).absolute())}
-        preset, steps = CyclePreset(), DEFAULT_STEPS
     elif flags.data == TILES and flags.x is None and flags.y is None:
-        source, preset, steps = {"data": TILES}, DIGIT_TILES, DIGIT_TILES_STEPS
+        source = {"data": TILES}
     else:
         raise InputError(f"{name} trains on --data {TILES}, or on --x FILE with --y FILE")
+    source |= reading_settings(flags)
+    # How y is read decides which defaults apply.
+    sides = _read(source, with_settings(CyclePreset(), flags).y_kind)
+    preset = CyclePreset.for_data(sides.x, sides.y_form, paired=flags.pairs is not None)
+    steps = PICTURE_STEPS if preset.network == "local" else DEFAULT_STEPS
+    if flags.data:
+        preset = dataclasses.replace(DIGIT_TILES, pair_weight=preset.pair_weight)
+        steps = DIGIT_TILES_STEPS
+    if flags.pairs is not None:
+        source["pairs"] = str(Path(flags.pairs).absolute())
+        pairs = read_pairs(flags.pairs, sides.x, sides.y_form, reading_from(flags))
+        sides, source["contents"] = sides._replace(pairs=pairs), fingerprint(*pairs)
     budget = budget_from(flags, steps=steps)
-    return _train(
-        run_from(flags),
-        source | reading_settings(flags),
-        with_settings(preset, flags),
-        budget,
-        flags.seed,
-    )
+    return _train(run_from(flags), source, sides, with_settings(preset, flags), budget, flags.seed)
 
 
 def demo(run: Run) -> dict[str, Any]:
-    scores = _train(
-        run, {"data": TILES, "demo": True}, DIGIT_TILES, Budget(steps=_DEMO_STEPS), seed=0
-    )
+    source: Settings = {"data": TILES, "demo": True}
+    budget = Budget(steps=_DEMO_STEPS)
+    scores = _train(run, source, _read(source, DIGIT_TILES.y_kind), DIGIT_TILES, budget, seed=0)
     return {**scores, "picture": str(run.folder / "samples.png")}
 
 
@@ -158,37 +171,61 @@ def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
 
 
 def _train(
-    run: Run, source: Settings, preset: CyclePreset, budget: Budget, seed: int
+    run: Run, source: Settings, sides: Sides, preset: CyclePreset, budget: Budget, seed: int
 ) -> dict[str, Any]:
-    sides = _read(source, preset.y_kind)
+    preset, recorded = as_begun(preset, run)
     settings: Settings = {"model": "cycle-cvae", **source, "seed": seed}
-    settings |= {"preset": vars(preset), "fingerprint": sides.fingerprint}
+    settings |= {"preset": recorded, "fingerprint": sides.fingerprint}
     settings["columns"] = [sides.x.columns, getattr(sides.y_form, "columns", sides.y_form)]
     if isinstance(sides.y_form, list):
         settings["label_counts"] = np.bincount(sides.y).tolist()
-    model: Any = run.start(settings, budget, lambda: preset.build(sides.x, sides.y_form, seed))
+    if sides.pairs is not None and not preset.pair_weight:
+        raise InputError("--pairs needs a pair_weight above 0")
     sizes = [len(cache) for cache in sides.caches] or [len(sides.x), len(sides.y)]
     steps = math.ceil(max(sizes) / preset.batch_size)
+    model: Any = run.start(settings, budget, lambda: _started(preset, sides, budget, steps, seed))
     compared = "data" in source and preset.latent_size > 0
     batches = _batches(model, sides, preset.batch_size, seed)
-    run.fit(model, batches, budget, steps, reserve_seconds=20 if compared else 8)
+    slow_scores = compared or preset.network == "local"
+    run.fit(model, batches, budget, steps, reserve_seconds=20 if slow_scores else 8)
     run.finish(model)
 
     scores = _scores(model, sides.x.values, sides.y, settings, seed)
     save_pictures(model, sides.x.values, sides.y, seed, run.folder)
     if compared:
         scores["cycle_base"] = compare_with_base(model, preset, seed, run.folder)
+    if not model.mapping.get("settled", True):
+        tell(
+            "the data does not settle the mapping: equally good starts disagree about y. This "
+            f"model has one of them; {'more' if sides.pairs else 'a few'} --pairs would choose"
+        )
     return run.record_metrics(scores)
 
 
+def _started(
+    preset: CyclePreset, sides: Sides, budget: Budget, epoch_steps: int, seed: int
+) -> CycleCVAE:
+    """A new model, at the best of its starts."""
+    model = preset.build(sides.x, sides.y_form, seed)
+    planned = budget.steps or (budget.epochs or math.inf) * epoch_steps
+    steps = int(min(preset.start_steps, _START_SHARE * planned))
+    if preset.starts > 1 and steps >= min(preset.start_steps, _FEWEST_START_STEPS):
+        x, y, pairs = sides.x.values, sides.y, sides.pairs
+        model.choose_start(x, y, pairs, preset.starts, steps, preset.batch_size, seed)
+    return model
+
+
 def _batches(model: CycleCVAE, sides: Sides, size: int, seed: int) -> Iterable[Any]:
+    def of_rows(x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Any]:
+        return model.batches(x, y, size, seed=seed, pairs=sides.pairs).endless()
+
     def of_windows(x: Array, y: Array, seed: int) -> Iterator[Any]:
         rows = y.values if y.labels is None else class_indices(y.labels, model.class_names or [])
-        return model.batches(x.values, rows, size, seed=seed).endless()
+        return of_rows(x.values, rows, seed)
 
     if sides.caches:
         return Stream(sides.caches, size, of_windows, seed)
-    return model.batches(sides.x.values, sides.y, size, seed=seed).endless()
+    return of_rows(sides.x.values, sides.y, seed)
 
 
 def _read(source: Settings, y_kind: str) -> Sides:
@@ -246,4 +283,5 @@ def _scores(
     model: CycleCVAE, x: np.ndarray, y: np.ndarray, settings: Settings, seed: int
 ) -> dict[str, Any]:
     scores = tile_scores(model, seed) if "data" in settings else training_scores(model, x, y)
-    return scores | count_active(model, x, seed)
+    mapping = {"mapping": dict(model.mapping)} if model.mapping else {}
+    return scores | count_active(model, x, seed) | mapping

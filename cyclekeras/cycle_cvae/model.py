@@ -16,7 +16,16 @@ from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.conditionals.cycle import Fork, x_cycle, y_cycle
 from cyclekeras.cycle_cvae import export
 from cyclekeras.cycle_cvae.marginal import is_discrete, marginal_gap
-from cyclekeras.cycle_cvae.unpaired import UnpairedBatches, as_pair, checked_labels, zip_pipelines
+from cyclekeras.cycle_cvae.starts import START_STEPS, STARTS, choose_start
+from cyclekeras.cycle_cvae.unpaired import (
+    PAIRED,
+    Pairs,
+    UnpairedBatches,
+    WithPairs,
+    as_pair,
+    checked_labels,
+    zip_pipelines,
+)
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import checked_rows
 from cyclekeras.io.frames import (
@@ -67,6 +76,8 @@ class CycleCVAE(Model):
         y_scaling: The same for a continuous y.
         class_names: What each label is called.
         y_columns: The names of y's columns. The first `fit` on a DataFrame sets them.
+        pair_weight: The weight of -log p(y|x) on the `pairs` of `fit`. With 0 it takes none.
+        mapping: What `choose_start` found.
 
     Example:
         >>> x, _ = ck.data.pinwheel(16)
@@ -91,6 +102,8 @@ class CycleCVAE(Model):
         y_scaling: ColumnScaling | None = None,
         class_names: Sequence[Any] | None = None,
         y_columns: Columns = None,
+        pair_weight: float = 0.0,
+        mapping: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         if not 0 <= latent_start < 1:
@@ -109,10 +122,13 @@ class CycleCVAE(Model):
         self.marginal_weight = marginal_weight
         self.class_names = None if class_names is None else list(class_names)
         self.y_columns = y_columns
+        self.pair_weight = pair_weight
+        self.mapping = dict(mapping or {})
 
     @property
     def term_names(self) -> Sequence[str]:
-        return "x_cycle", "y_cycle", "marginal", *(["kl"] if self.encoder else [])
+        further = {"kl": self.encoder, "pairs": self.pair_weight}
+        return "x_cycle", "y_cycle", "marginal", *(name for name in further if further[name])
 
     @property
     def parts(self) -> Mapping[str, keras.Layer]:
@@ -158,15 +174,25 @@ class CycleCVAE(Model):
             inferred = predicted.sample(seed=label_seed) if training else predicted.mode()
             inferred, realise = ops.stop_gradient(inferred), _drawn_x
         posterior = self.encoder and self.encoder(x, training=training)
-        return {
+        terms = {
             **x_cycle(x, self._fork(inferred, training), posterior, x_seed),
             **y_cycle(y, self._fork(y, training), realise, y_given_x, y_seed),
             "marginal": marginal_gap(predicted, y),
         }
+        if self.pair_weight:
+            terms["pairs"] = 0.0
+            if isinstance(data, Mapping) and PAIRED[0] in data:
+                paired_x, paired_y = self._scaled_batch(tuple(data[key] for key in PAIRED))
+                terms["pairs"] = -y_given_x(paired_x).log_prob(paired_y)
+        return terms
 
     @override
     def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
-        weights = {"marginal": self.marginal_weight, "kl": self.kl_weight}
+        weights = {
+            "marginal": self.marginal_weight,
+            "kl": self.kl_weight,
+            "pairs": self.pair_weight,
+        }
         return {name: value_at(weight, progress) for name, weight in weights.items()}
 
     @override
@@ -176,12 +202,39 @@ class CycleCVAE(Model):
         return data, None
 
     @override
-    def fit(self, *args: Any, **kwargs: Any) -> Any:
-        """As in Keras, but arrays are always shuffled, each side on its own."""
+    def fit(self, *args: Any, pairs: tuple[Any, Any] | None = None, **kwargs: Any) -> Any:
+        """As in Keras, but arrays are always shuffled, each side on its own.
+
+        Args:
+            pairs: Some rows of x, and the y of each. A few settle which mapping is meant.
+        """
         refuse_for_two_collections(options := fit_arguments(args, kwargs))
         names = None if self.has_labels else column_names(spec_of_x(options.get("y")))
         self.y_columns = self.y_columns or (names and (self._y_columns or names))
+        if pairs is not None:
+            options["y"] = WithPairs(options.get("y"), pairs)
         return super().fit(**options | {"shuffle": False})
+
+    def choose_start(
+        self,
+        x: Any,
+        y: Any,
+        pairs: tuple[Any, Any] | None = None,
+        starts: int = STARTS,
+        steps: int = START_STEPS,
+        batch_size: int = BATCH_SIZE,
+        seed: int = 0,
+    ) -> dict[str, Any]:
+        """Before `fit`: trains new weights briefly, several times, and keeps those of least loss.
+
+        Returns `mapping`, in which `settled` is False if equally good starts disagree about y.
+        """
+        if min(starts - 1, steps, batch_size) < 1 or not self.compiled or self.steps_taken:
+            raise InputError("choose_start needs two starts, a step, and a new, compiled model")
+        x, y, _ = self._as_batch(x, y, None)
+        pairs = self._checked_pairs(pairs)
+        self.mapping.update(choose_start(self, x, y, pairs, starts, steps, batch_size, seed))
+        return dict(self.mapping)
 
     def batches(
         self,
@@ -190,10 +243,15 @@ class CycleCVAE(Model):
         batch_size: int | None = None,
         training: bool = True,
         seed: int | None = None,
+        pairs: tuple[Any, Any] | None = None,
     ) -> Any:
-        """The stream of `(x, y)` batches that `fit` makes of its arguments."""
+        """The stream of batches that `fit` makes of its arguments."""
+        if isinstance(y, WithPairs):
+            y, pairs = y.y, y.pairs
         if isinstance(x, Mapping) and y is None:
             x, y = as_pair(x)
+        if pairs is not None and (y is None or is_pipeline(y)):
+            raise InputError(f"with pairs, give x and y as arrays, or batches that hold {PAIRED}")
         if y is None:
             if hasattr(x, "shape"):
                 raise InputError("give both collections, x and y; their lengths may differ")
@@ -203,7 +261,9 @@ class CycleCVAE(Model):
         x, y, _ = self._as_batch(x, y, None)
         if seed is None:
             seed = int(np.random.randint(2**31)) if training else 0
-        return UnpairedBatches(x, y, batch_size or BATCH_SIZE, seed, training)
+        return UnpairedBatches(
+            x, y, batch_size or BATCH_SIZE, seed, training, self._checked_pairs(pairs)
+        )
 
     def infer(self, x: Any) -> Any:
         """The y of each row of x: an integer label, or the mode of p(y|x) in y's units.
@@ -367,6 +427,16 @@ class CycleCVAE(Model):
 
     def _checked_x(self, x: Any) -> np.ndarray:
         return checked_rows(self._features(x), "x", self.decoder.event_shape)
+
+    def _checked_pairs(self, pairs: tuple[Any, Any] | None) -> Pairs | None:
+        if pairs is None:
+            return None
+        if not self.pair_weight:
+            raise InputError("the model would ignore the pairs; give it a pair_weight")
+        x, y = self._checked_x(pairs[0]), self._checked_y(pairs[1])
+        if len(x) != len(y):
+            raise InputError(f"the pairs have {len(x)} rows of x but {len(y)} of y")
+        return x, y
 
     def _checked_y(self, y: Any) -> np.ndarray:
         if self.has_labels:

@@ -24,7 +24,9 @@ _DIAGNOSED_ROWS = 2048
 
 def training_scores(model: CycleCVAE, x: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     """What two collections can show without pairs: the loss terms, and the labels' shares."""
-    scores = {"training_terms": model.evaluate(x, y, 1024, verbose=0, return_dict=True)}
+    terms = model.evaluate(x, y, 1024, verbose=0, return_dict=True)
+    terms.pop("pairs", None)
+    scores = {"training_terms": terms}
     if model.class_names:
         labels = {"real": y, "predicted": model.infer(x)}
         scores["label_shares"] = {
@@ -49,7 +51,8 @@ def save_pictures(model: CycleCVAE, x: np.ndarray, y: np.ndarray, seed: int, fol
         labels = {"z": model.infer(x)} if model.has_labels else None
         save_scatter(folder / "latent.png", {"z": model.encode(x)}, labels)
     if x.ndim == 4 and x.shape[-1] in (1, 3):
-        drawn = model.sample(np.unique(y, axis=0)[:_SHOWN_ROWS], _SHOWN_DRAWS, seed)
+        shown = np.unique(y, axis=0) if model.has_labels else _some(y, seed)
+        drawn = model.sample(shown[:_SHOWN_ROWS], _SHOWN_DRAWS, seed)
         write_image_grid(folder / "samples.png", drawn.reshape(-1, *x.shape[1:]), _SHOWN_DRAWS)
     elif x.ndim == 2:
         y = np.resize(_some(y, seed), (len(x), *y.shape[1:]))

@@ -1,5 +1,6 @@
 """Batches from two collections that are not paired, and need not be of one length."""
 
+import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -13,7 +14,19 @@ from cyclekeras.io.frames import by_name, column_names
 from cyclekeras.io.targets import class_indices
 from cyclekeras.training.arguments import is_pipeline, pipeline_length
 
-Batch = tuple[np.ndarray, np.ndarray]
+type Pairs = tuple[np.ndarray, np.ndarray]
+type Batch = tuple[np.ndarray, np.ndarray] | dict[str, np.ndarray]
+
+PAIRED = ("paired_x", "paired_y")
+"""The keys under which a batch holds rows that belong together."""
+
+
+@dataclasses.dataclass(frozen=True)
+class WithPairs:
+    """A y that takes pairs along through Keras's `fit`, which has no argument for them."""
+
+    y: Any
+    pairs: tuple[Any, Any]
 
 
 class UnpairedBatches(keras.utils.PyDataset):
@@ -22,18 +35,26 @@ class UnpairedBatches(keras.utils.PyDataset):
     Args:
         training: Fill the last batch, and shuffle anew for each epoch. Otherwise every epoch is
             the same, and holds each row of the longer side exactly once.
+        pairs: Rows of x and y that belong together. Batches are then dicts, with a draw of them.
     """
 
     def __init__(
-        self, x: np.ndarray, y: np.ndarray, batch_size: int, seed: int, training: bool = True
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        batch_size: int,
+        seed: int,
+        training: bool = True,
+        pairs: Pairs | None = None,
     ) -> None:
         super().__init__()
         if not len(x) or not len(y):
             raise InputError(f"both sides need rows, but x has {len(x)} and y has {len(y)}")
-        self.sides, self.batch_size, self.training = (x, y), batch_size, training
+        self.sides: tuple[np.ndarray, ...] = (x, y, *(pairs or ()))
+        self.batch_size, self.training = batch_size, training
         longest = max(len(x), len(y))
         self._rows = math.ceil(longest / batch_size) * batch_size if training else longest
-        self._generators = np.random.default_rng(seed).spawn(2)
+        self._generators = np.random.default_rng(seed).spawn(3)
         self._shuffle()
 
     def __len__(self) -> int:
@@ -41,7 +62,10 @@ class UnpairedBatches(keras.utils.PyDataset):
 
     def __getitem__(self, index: int) -> Batch:
         rows = slice(index * self.batch_size, (index + 1) * self.batch_size)
-        return self.sides[0][self._orders[0][rows]], self.sides[1][self._orders[1][rows]]
+        x, y, *paired = (
+            side[order[rows]] for side, order in zip(self.sides, self._orders, strict=True)
+        )
+        return {"x": x, "y": y, **dict(zip(PAIRED, paired, strict=True))} if paired else (x, y)
 
     def on_epoch_end(self) -> None:
         if self.training:
@@ -55,9 +79,10 @@ class UnpairedBatches(keras.utils.PyDataset):
 
     def _shuffle(self) -> None:
         self._orders = []
-        for side, generator in zip(self.sides, self._generators, strict=True):
+        for side, generator in zip(self.sides, self._generators, strict=False):
             passes = np.tile(np.arange(len(side)), (math.ceil(self._rows / len(side)), 1))
             self._orders.append(generator.permuted(passes, axis=1).ravel()[: self._rows])
+        self._orders += self._orders[2:]  # The two sides of the pairs share an order.
 
 
 def zip_pipelines(x: Any, y: Any) -> Any:
@@ -70,7 +95,7 @@ def zip_pipelines(x: Any, y: Any) -> Any:
 
 def as_pair(data: Any) -> tuple[Any, Any]:
     """The two sides of a dict with "x" and "y". Anything else is an x, such as named columns."""
-    both = isinstance(data, Mapping) and data.keys() == {"x", "y"}
+    both = isinstance(data, Mapping) and data.keys() - PAIRED == {"x", "y"}
     if both and (isinstance(data["x"], Mapping) or len(np.shape(data["x"])) > 1):
         return data["x"], data["y"]
     return data, None

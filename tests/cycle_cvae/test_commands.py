@@ -45,6 +45,7 @@ def test_a_raw_table_and_a_shorter_list_of_names(cli, refusal, tmp_path):
     run, out = tmp_path / "run", tmp_path / "out.csv"
     (scores,) = cli("train", "cycle-cvae", "--x", x, "--y", y, "--out", run, "--steps", 1500)
     assert scores == json.loads((run / "metrics.json").read_text())
+    assert scores["mapping"]["settled"] is False  # The two names are equally frequent.
     assert scores["label_shares"]["oak"]["predicted"] == pytest.approx(0.5, abs=0.05)
 
     cli(
@@ -86,11 +87,13 @@ def test_raw_arrays_with_a_continuous_y(cli, refusal, tmp_path):
     rng = np.random.default_rng(0)
     np.save(x := tmp_path / "x.npy", rng.normal(size=(900, 3)) * [1, 10, 100])
     np.save(y := tmp_path / "y.npy", rng.normal(50, 5, size=400))
-    run = tmp_path / "run"
-    cli("train", "cycle-cvae", "--x", x, "--y", y, "--out", run, "--steps", 400)
+    run, known = tmp_path / "run", np.load(x)[:30]
+    np.savez(pairs := tmp_path / "pairs.npz", x=known, y=50 - known[:, 1] / 2)
+    cli("train", "cycle-cvae", "--x", x, "--y", y, "--pairs", pairs, "--out", run, "--steps", 400)
     cli("encode", run, x, "--out", tmp_path / "codes.csv")
     inferred = np.array([row["y1"] for row in read_csv(tmp_path / "codes.csv")], float)
     assert (inferred.mean(), inferred.std()) == pytest.approx((50, 5), abs=1)
+    assert np.corrcoef(inferred, np.load(x)[:, 1])[0, 1] < -0.8
     cli("sample", run, "--given", y, "--count", 2, "--out", tmp_path / "drawn.npy")
     assert np.load(tmp_path / "drawn.npy").shape == (400, 2, 3)
     assert "--given" in refusal("sample", run, "--count", 2, "--out", tmp_path / "more.npy")
