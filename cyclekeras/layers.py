@@ -5,6 +5,7 @@ from cyclekeras.conditionals.bernoulli import Bernoulli
 from cyclekeras.conditionals.categorical import Categorical
 from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.conditionals.gaussian import Gaussian
+from cyclekeras.conditionals.gaussian_mixture import GaussianMixture
 from cyclekeras.cygen.flow.layer import SylvesterFlow
 from cyclekeras.cygen.mixture import LatentMixture
 from cyclekeras.graph_text.networks.word_embedding import WordEmbedding
@@ -32,6 +33,7 @@ __all__ = [
     "EntityTagger",
     "FactMemory",
     "Gaussian",
+    "GaussianMixture",
     "GraphAttention",
     "GraphEncoder",
     "LSTMEncoder",

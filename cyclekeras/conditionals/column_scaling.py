@@ -97,6 +97,10 @@ class ColumnScaling(Configurable, keras.layers.Layer):
         values = np.where(np.array(self.whole), np.round(values), values)
         return np.where(np.array(self.non_negative), np.maximum(values, 0), values)
 
+    def log_volume(self, row_shape: Sequence[int]) -> float:
+        """The log of the volume, in the table's units, of a unit cube of standardised rows."""
+        return float(np.sum(np.broadcast_to(np.log(self._divisor()), row_shape)))
+
     def _divisor(self) -> np.ndarray:
         scale = np.array(self.scale)
         return np.where(scale > 0, scale, 1.0)

@@ -1,5 +1,6 @@
 """What CyGen and its baselines share: two conditionals, and the ways to use them."""
 
+import functools
 import math
 import warnings
 from collections.abc import Mapping, Sequence
@@ -15,7 +16,7 @@ from cyclekeras.backend.noise import draw, normal_like, seeds_for
 from cyclekeras.conditionals.base import Conditional
 from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.conditionals.protocol import ConditionalFunction
-from cyclekeras.cygen import export, inputs
+from cyclekeras.cygen import density, export, inputs
 from cyclekeras.cygen.flow.distribution import MOST_UNROLLED_STEPS
 from cyclekeras.cygen.mixture import FEWEST_ROWS, LatentMixture, rows_to_fit
 from cyclekeras.cygen.objectives.likelihood import decoded_log_probs, optimistic_log_likelihood
@@ -42,6 +43,7 @@ PRETRAINING = 0.5
 DECODER_SLOWDOWN = 0.1
 _VALUES_PER_CHUNK = 200_000
 _LARGEST_CHUNK = 5_000
+_TYPICAL_CODES = 512
 _NO_LABELS = "a class-conditional model needs a label for each row"
 
 
@@ -289,10 +291,30 @@ class LatentModel(Model):
             labels = ops.convert_to_numpy(self.mixture.sample_labels(count, as_seed(seed)))
         else:
             labels = np.repeat(self.class_indices(given), count)
-        seeds = ops.convert_to_numpy(seeds_for(labels, seed))
-        xla = sampler.steps > 0 and self.gains_from_xla
-        chains = self._in_chunks("_sample", labels, seeds, sampler=sampler, jit_compile=xla)
-        return chains._replace(x=self._restored(chains.x))
+        return self._run_chains("_sample", sampler, labels, seed)
+
+    def continue_chains(
+        self, x: Any, labels: Any = None, seed: int | None = None, sampler: Sampler | None = None
+    ) -> Chains:
+        """`sample_chains`, with a chain that starts at each row of x."""
+        scaled, indices = self.scaled_rows(x, labels)
+        return self._run_chains("_continue", sampler or self.sampler, indices, seed, scaled)
+
+    def log_density(
+        self, x: Any, labels: Any = None, draws: int = density.DRAWS, seed: int = 0
+    ) -> Any:
+        """log p(x), or log p(x | class), for each row in the data's units. Outliers score low.
+
+        It is log p(x|z) - log q(z|x) + log p(z), averaged as a density over `draws` of z, with the
+        fitted mixture for p(z). The less compatible the conditionals, the more it falls short.
+        """
+        if draws < 1:
+            raise InputError(f"draws must be at least 1, not {draws}")
+        self._require_built()
+        self.require_start(Sampler(start="mixture"))
+        rows = self.scaled_rows(x, labels)
+        found = self._in_chunks("_log_density", *rows, copies=draws, noise=seed, draws=draws)
+        return like_input(found, x, "log_density", ["log_density"])
 
     def optimistic_log_likelihood(
         self, x: Any, labels: Any = None, draws: int = 16, seed: int = 0
@@ -417,20 +439,56 @@ class LatentModel(Model):
 
     def _sample(self, labels: Tensor, seed: Seed, sampler: Sampler) -> Chains:
         z_seed, x_seed, chain_seed = split_seed(seed, 3)
-        decoder, encoder = self.conditionals(labels)
         z = self.mixture.sample(labels, z_seed)
         if sampler.start == "noise":
             z = normal_like(z, z_seed)
-        chains = sampler.run(decoder, encoder, State(draw(decoder(z), x_seed), z), chain_seed)
+        x = draw(self.conditionals(labels)[0](z), x_seed)
+        return self._walk(State(x, z), labels, chain_seed, sampler)
+
+    def _continue(self, x: Tensor, labels: Tensor, seed: Seed, sampler: Sampler) -> Chains:
+        z_seed, chain_seed = split_seed(seed)
+        return self._walk(State(x, self._draw_codes(x, z_seed)), labels, chain_seed, sampler)
+
+    def _walk(self, start: State, labels: Tensor, seed: Seed, sampler: Sampler) -> Chains:
+        decoder, encoder = self.conditionals(labels)
+        chains = sampler.run(decoder, encoder, start, seed, self._step_size(sampler))
         return chains if self.noisy_samples else chains._replace(x=decoder(chains.z).mean())
+
+    def _step_size(self, sampler: Sampler) -> Tensor:
+        """From fixed draws of the mixture, so that no chain depends on the others."""
+        if not sampler.fits_step_size:
+            return sampler.step_size
+        label_seed, z_seed = split_seed(0)
+        labels = self.mixture.sample_labels(_TYPICAL_CODES, label_seed)
+        z = self.mixture.sample(labels, z_seed)
+        return sampler.suited_step_size(*self.conditionals(labels), z)
+
+    def _run_chains(
+        self, name: str, sampler: Sampler, labels: np.ndarray, seed: int | None, *x: np.ndarray
+    ) -> Chains:
+        seeds = ops.convert_to_numpy(seeds_for(labels, seed))
+        xla = sampler.steps > 0 and self.gains_from_xla
+        chains = self._in_chunks(name, *x, labels, seeds, sampler=sampler, jit_compile=xla)
+        return chains._replace(x=self._restored(chains.x))
+
+    def _log_density(self, x: Tensor, labels: Tensor, noise: int, draws: int) -> Tensor:
+        marginal = functools.partial(self.mixture.log_prob, labels=labels)
+        found = density.log_density(*self.conditionals(labels), marginal, x, as_seed(noise), draws)
+        return found - (self.scaling.log_volume(self.row_shape) if self.scaling else 0.0)
 
     def _require_built(self) -> None:
         if not self.built:
             raise ValueError("The model has no weights yet: train or build it first.")
 
-    def _in_chunks(self, name: str, *arrays: np.ndarray, seed: Any = None, **settings: Any) -> Any:
-        """Runs a method compiled, on chunks of one size that bound the memory it needs."""
+    def _in_chunks(
+        self, name: str, *arrays: np.ndarray, seed: Any = None, copies: int = 1, **settings: Any
+    ) -> Any:
+        """Runs a method compiled, on chunks of one size that bound the memory it needs.
+
+        Args:
+            copies: How many times the method repeats each row.
+        """
         self._require_built()
         width = math.prod(self.row_shape) + self.latent_size**2 // 16
-        rows = min(_LARGEST_CHUNK, max(1, _VALUES_PER_CHUNK // width))
+        rows = max(1, min(_LARGEST_CHUNK, _VALUES_PER_CHUNK // width) // copies)
         return in_chunks(self.traced(name, **settings), *arrays, most_rows=rows, seed=seed)

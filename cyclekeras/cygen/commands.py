@@ -23,28 +23,31 @@ from cyclekeras.cli.flags import (
     with_settings,
 )
 from cyclekeras.cygen.base import LatentModel
+from cyclekeras.cygen.defaults import is_images
 from cyclekeras.cygen.inputs import SCALED
-from cyclekeras.cygen.preset import LatentPreset, is_images
+from cyclekeras.cygen.preset import LatentPreset
+from cyclekeras.cygen.scores.chain_check import check_after_training
 from cyclekeras.cygen.scores.evaluation import diagnose, save_pictures, score_codes, score_samples
 from cyclekeras.cygen.scores.frechet import Features, classifier_features, fid, inception_features
 from cyclekeras.datasets.splits import NAMES, load_sharded_split, load_split, shuffled_batches
 from cyclekeras.datasets.toys import TOYS
 from cyclekeras.errors import InputError, located, tell
 from cyclekeras.io.array_shards import Sample
-from cyclekeras.io.arrays import TABLE_SUFFIXES, Array, read_array
+from cyclekeras.io.arrays import TABLE_SUFFIXES, Array, is_table, read_array
 from cyclekeras.io.frames import numbered
 from cyclekeras.io.options import ReadOptions
 from cyclekeras.io.streams import Stream, is_pattern, shard_paths
 from cyclekeras.io.targets import read_targets
 from cyclekeras.io.writing import check_array_output, write_array
 from cyclekeras.training.runs.budget import Budget
+from cyclekeras.training.runs.presets import as_begun
 from cyclekeras.training.runs.run import Run
 from cyclekeras.training.runs.settings import Settings, fingerprint
 
 TABLE_STEPS = 8_000
 IMAGE_STEPS = 20_000
 _DEMO_STEPS = 1_500
-_DEMO_SETTINGS: dict[str, Any] = {"pretraining": 0.85, "flow_steps": 1, "components": 32}
+_DEMO_SETTINGS: dict[str, Any] = {"pretraining": 0.85, "components": 8}
 _IMAGES_SCORED_AFTER_TRAINING = 200
 
 
@@ -83,10 +86,10 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
 
 
 def demo(run: Run) -> dict[str, Any]:
-    preset, budget = LatentPreset(**_DEMO_SETTINGS), Budget(steps=_DEMO_STEPS)
-    scores = _train(
-        run, "cygen", "pinwheel", *load_split("pinwheel"), preset, budget, 0, {"demo": True}
-    )
+    rows, held_out = load_split("pinwheel")
+    preset = dataclasses.replace(LatentPreset.for_data("cygen", rows), **_DEMO_SETTINGS)
+    budget = Budget(steps=_DEMO_STEPS)
+    scores = _train(run, "cygen", "pinwheel", rows, held_out, preset, budget, 0, {"demo": True})
     return {**scores, "picture": str(run.folder / "samples.png")}
 
 
@@ -144,6 +147,21 @@ def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
     return {"out": str(out), "shape": list(z.shape)}
 
 
+def score(run: Run, file: str, flags: Flags) -> dict[str, Any]:
+    """Write the log-density of each row. Under a conditional model, that is given its label."""
+    out, settings = (
+        check_array_output(flags.out, flags.overwrite, [file, *run.inputs]),
+        run.settings,
+    )
+    model = run.load()
+    label = (settings["preset"]["label"] or None) if model.classes and is_table(file) else None
+    rows = read_array(file, label, settings["columns"], reading_from(flags, settings))
+    with located(file):
+        found = model.log_density(rows.values, rows.labels, seed=flags.seed)
+    write_array(out, found[:, None], ["log_density"], overwrite=True)
+    return {"out": str(out), "rows": len(found), "mean_log_density": float(found.mean())}
+
+
 def _train(
     run: Run,
     name: str,
@@ -155,19 +173,20 @@ def _train(
     seed: int,
     more: Settings,
 ) -> dict[str, Any]:
+    preset, recorded = as_begun(preset, run)
     settings: Settings = more | {
         "model": name,
         "data": source,
         "fingerprint": _fingerprint(rows),
         "columns": rows.columns,
         "seed": seed,
-        "preset": dataclasses.asdict(preset),
+        "preset": recorded,
     }
     if preset.conditional and rows.labels is not None:
         settings["label_digest"] = fingerprint(rows.labels.tolist())
     model: Any = run.start(settings, budget, lambda: preset.build(name, rows, seed))
     images = is_images(rows.values)
-    # What is left to do after training: the mixture, the samples and the pictures.
+    # What is left to do after training: the mixture, the samples, their check and the pictures.
     reserve = min(60.0 if images else 20.0, 0.4 * 60 * (budget.minutes or 0))
     count = len(rows.cache if isinstance(rows, Sample) else rows)
     size = min(preset.batch, count)
@@ -189,12 +208,15 @@ def _train(
     model.fit_mixture(rows.values, rows.labels)
     run.finish(model)
 
+    check = check_after_training(model, held_out, seed)
+    if check["holds"] is False and model.sampler.start == "noise":
+        tell("the chain does not hold: train longer, or sample with start=mixture and few steps")
     if images:
         shuffled = np.random.default_rng(0).permutation(len(held_out))
         held_out = held_out.take(shuffled[:_IMAGES_SCORED_AFTER_TRAINING])
     scores, samples = score_samples(model, held_out, seed)
     save_pictures(model, held_out, samples, run.folder)
-    return run.record_metrics({"steps": model.steps_taken, **scores})
+    return run.record_metrics({"steps": model.steps_taken, **scores, "chain_check": check})
 
 
 def _read(

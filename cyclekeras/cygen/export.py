@@ -7,6 +7,7 @@ from keras import ops
 
 from cyclekeras.backend import Tensor
 from cyclekeras.backend.row_seeds import row_seeds
+from cyclekeras.cygen.density import DRAWS
 from cyclekeras.serving.endpoint import SEEDS, Endpoint, traced_once
 
 _SERVED_COUNTS = range(1, 1_000_001)
@@ -26,16 +27,22 @@ def endpoints(model: Any) -> dict[str, Endpoint]:
     def decode(z: Tensor, label: Tensor = None) -> dict[str, Tensor]:
         return {"x": restore(model._decode(z, label))}
 
+    def log_density(x: Tensor, label: Tensor = None) -> dict[str, Tensor]:
+        return {"log_density": model._log_density(model._scaled(x), label, 0, DRAWS)}
+
     label = {"label": _NUMBERS} if model.classes else {}
     x, z = (keras.KerasTensor((None, *s)) for s in (model.row_shape, (model.latent_size,)))
     ranges = {"label": range(len(model.classes or ()))}
     by_label = Endpoint(sample, {"label": _NUMBERS, "seed": SEEDS}, ranges=ranges)
-    return {
+    found = {
         "sample": by_label if model.classes else _without_labels(by_label),
         "encode": Endpoint(lambda x: {"z": model.call(x)}, {"x": x}),
         "decode": Endpoint(decode, {"z": z, **label}, ranges=ranges),
         "draw_codes": Endpoint(draw_codes, {"x": x, "seed": SEEDS}),
     }
+    if model.mixture.describes(model.encoder):
+        found["log_density"] = Endpoint(log_density, {"x": x, **label}, ranges=ranges)
+    return found
 
 
 def _without_labels(by_label: Endpoint) -> Endpoint:

@@ -1,6 +1,7 @@
 """A small summary of where the data lies in the latent space."""
 
 import functools
+import math
 import warnings
 import zlib
 from typing import Any
@@ -9,7 +10,16 @@ import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Configurable, Seed, Shape, Tensor, register, split_seed, tfd
+from cyclekeras.backend import (
+    Configurable,
+    Seed,
+    Shape,
+    Tensor,
+    exact_matmul,
+    register,
+    split_seed,
+    tfd,
+)
 from cyclekeras.backend.noise import draw, normal_like
 
 FEWEST_ROWS = 5
@@ -18,13 +28,15 @@ FEWEST_ROWS = 5
 MIXTURE_ROWS = 30_000
 ROWS_PER_COMPONENT = 25
 _UNUSED_LOGIT = -1e9
+_LOG_TWO_PI = math.log(2 * math.pi)
 
 
 @register
 class LatentMixture(Configurable, keras.Layer):
     """A Gaussian mixture for each class, fitted after training. Until then, a standard normal.
 
-    Chains do not cross the gaps between modes, so each mode keeps the share that it starts with.
+    It is the marginal of z in `log_density`. As the start of chains that do not cross the gaps
+    between modes, it gives each mode its share.
 
     Args:
         size: The size of z.
@@ -96,6 +108,24 @@ class LatentMixture(Configurable, keras.Layer):
         means = ops.take(ops.reshape(self.means, (-1, self.size)), picks, axis=0)
         factors = ops.take(ops.reshape(self.factors, (-1, self.size, self.size)), picks, axis=0)
         return means + ops.sum(factors * normal_like(means, noise_seed)[:, None], axis=-1)
+
+    def log_prob(self, z: Tensor, labels: Tensor) -> Tensor:
+        """log p(z | class) of shape (draws, batch), for z of shape (draws, batch, size)."""
+        draws = z.shape[0]
+        unused = ops.cast(self.logits <= _UNUSED_LOGIT, "float32")[..., None, None]
+        factors = self.factors + unused * ops.eye(self.size)
+        inverses = ops.solve_triangular(factors, ops.zeros_like(factors) + ops.eye(self.size), True)
+        diagonals = ops.sum(factors * ops.eye(self.size), axis=-1)
+        heights = ops.log_softmax(self.logits) - ops.sum(ops.log(diagonals), axis=-1)
+        # A lone class serves the whole batch, without a copy of its matrices for each row.
+        labels = labels if self.classes > 1 else ops.zeros((1,), "int32")
+        heights, means, inverses = (
+            ops.take(values, labels, axis=0) for values in (heights, self.means, inverses)
+        )
+        z = ops.reshape(ops.transpose(z, (1, 0, 2)), (ops.shape(labels)[0], 1, -1, self.size))
+        noise = exact_matmul(z - means[:, :, None], ops.swapaxes(inverses, -1, -2))
+        terms = heights[..., None] - 0.5 * ops.sum(ops.square(noise) + _LOG_TWO_PI, axis=-1)
+        return ops.transpose(ops.reshape(ops.logsumexp(terms, axis=1), (-1, draws)))
 
     def fit(
         self, z: np.ndarray, labels: np.ndarray, row_ids: np.ndarray, counts: np.ndarray

@@ -30,6 +30,8 @@ class CyGen(LatentModel):
     Args:
         compatibility_weight: A number or a `Schedule`.
         form: How to compute the compatibility loss; see `compatibility_loss`.
+        keep_kl: Keep the VAE's KL term after pretraining. It reaches only the encoder, whose codes
+            it holds near a standard normal. Without it they spread, and the chain slows down.
 
     Example:
         >>> x, _ = ck.data.pinwheel(16)
@@ -51,6 +53,7 @@ class CyGen(LatentModel):
         form: Form = "base_noise",
         draws: int = 8,
         pretraining: float = PRETRAINING,
+        keep_kl: bool = False,
         **kwargs: Any,
     ) -> None:
         if form not in FORMS:
@@ -58,10 +61,11 @@ class CyGen(LatentModel):
         super().__init__(encoder, decoder, draws=draws, pretraining=pretraining, **kwargs)
         self.compatibility_weight = compatibility_weight
         self.form = form
+        self.keep_kl = keep_kl
 
     @override
     def own_terms(self, batch: Batch) -> Terms:
-        return cygen_terms(batch, self.draws, self.form)
+        return cygen_terms(batch, self.draws, self.form, self.keep_kl)
 
     @override
     def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:

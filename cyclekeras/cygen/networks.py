@@ -22,6 +22,13 @@ def dense_encoder(shape: RowShape, hidden: Sequence[int], activation: str) -> ke
     return keras.Sequential([keras.Input(shape), layers.Flatten(), *stack])
 
 
+def bounded_features(size: int, hidden: Sequence[int], activation: str) -> keras.Model:
+    """Dense layers that end in tanh, so that far from the data a chain cannot run away."""
+    stack = [layers.Dense(width, activation) for width in hidden[:-1]]
+    stack += [layers.Dense(width, "tanh") for width in hidden[-1:]]
+    return keras.Sequential([keras.Input((size,)), layers.Flatten(), *stack])
+
+
 def dense_decoder(
     size: int, shape: RowShape, hidden: Sequence[int], activation: str
 ) -> keras.Model:

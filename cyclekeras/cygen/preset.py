@@ -11,11 +11,13 @@ from cyclekeras.backend.config import default
 from cyclekeras.conditionals.base import Conditional
 from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.conditionals.gaussian import Gaussian
-from cyclekeras.cygen import networks
+from cyclekeras.conditionals.gaussian_mixture import GaussianMixture
+from cyclekeras.cygen import defaults, networks
 from cyclekeras.cygen.base import DECODER_SLOWDOWN, PRETRAINING, LatentModel
 from cyclekeras.cygen.baselines.adversarial import BiGAN, GibbsNet
 from cyclekeras.cygen.baselines.dae import DAE
 from cyclekeras.cygen.baselines.vae import VAE
+from cyclekeras.cygen.defaults import ADVERSARIES, PAPER_NETWORKS, is_images
 from cyclekeras.cygen.flow.layer import SylvesterFlow
 from cyclekeras.cygen.inputs import class_name
 from cyclekeras.cygen.mixture import FEWEST_ROWS
@@ -34,11 +36,9 @@ MODELS: dict[str, type[LatentModel]] = {
     "bigan": BiGAN,
     "gibbsnet": GibbsNet,
 }
-_ADVERSARIES = ("bigan", "gibbsnet")
-_PAPER_NETWORKS: dict[networks.RowShape, str] = {(28, 28, 1): "gated", (32, 32, 3): "svhn"}
 _CHOICES = {
-    "preset": ("default", "paper"),
-    "network": ("dense", "conv", *_PAPER_NETWORKS.values()),
+    "preset": ("default", "flow", "paper"),
+    "network": ("dense", "conv", *PAPER_NETWORKS.values()),
     "activation": ("relu", "silu", "tanh"),
     "form": FORMS,
     "precision": ("float32", "mixed_bfloat16"),
@@ -70,6 +70,8 @@ class LatentPreset:
     latent: int = default(SylvesterFlow, "units")
     flow_steps: int = 2
     reflections: int = default(SylvesterFlow, "reflections")
+    encoder_scale: float = 0.0
+    decoder_components: int = 0
     decoder_scale: float = 0.05
 
     pretraining: float = PRETRAINING
@@ -78,6 +80,7 @@ class LatentPreset:
     compatibility_weight: float = default(CyGen, "compatibility_weight")
     form: str = default(CyGen, "form")
     draws: int = default(CyGen, "draws")
+    keep_kl: bool = default(CyGen, "keep_kl")
 
     batch: int = 256
     learning_rate: float = 3e-3
@@ -110,23 +113,7 @@ class LatentPreset:
     @classmethod
     def for_data(cls, kind: str, values: Any, preset: str = preset) -> Self:
         """The settings of a model in `MODELS` for data like this. Baselines get CyGen's."""
-        values = as_table(values).values
-        shape = values.shape[1:]
-        settings: dict[str, Any] = {"preset": preset}
-        if is_images(values):
-            settings |= _IMAGES
-            if preset == "paper":
-                if shape not in _PAPER_NETWORKS:
-                    raise InputError(f"the paper has no networks for images of shape {shape}")
-                settings |= _PAPER_IMAGES | {"network": _PAPER_NETWORKS[shape]}
-                settings |= {"kl_weight": 0.5} if shape[-1] == 3 else {}
-        elif preset == "paper":
-            settings |= _PAPER_PLANE
-        elif (size := math.prod(shape)) != 2:
-            hidden = (int(np.clip(16 * size, 64, 256)),) * 2
-            settings |= _TABLE | {"latent": min(size, 32)}
-            settings |= {"encoder_hidden": hidden, "decoder_hidden": hidden}
-        return cls(**settings | _BASELINES.get(kind, {}))
+        return cls(**defaults.settings_for(kind, as_table(values).values, preset))
 
     def as_sampler(self) -> Sampler:
         return Sampler(self.sampler, self.sampler_steps, self.step_size, self.start)
@@ -142,7 +129,7 @@ class LatentPreset:
             model.build((None, *data.values.shape[1:]))
         finally:
             keras.config.set_dtype_policy(earlier_policy)
-        momentum = 0.5 if kind in _ADVERSARIES else 0.9
+        momentum = 0.5 if kind in ADVERSARIES else 0.9
         jit_compile = model.gains_from_xla or "auto"
         model.compile(keras.optimizers.Adam(self.learning_rate, momentum), jit_compile=jit_compile)
         return model
@@ -155,27 +142,31 @@ class LatentPreset:
         as_given = images or self.preset == "paper"
         scaling = None if as_given else ColumnScaling.from_values(data.values, data.columns)
         options: dict[str, Any] = {}
-        if kind in _ADVERSARIES:
+        if kind in ADVERSARIES:
             wide = dataclasses.replace(self, encoder_hidden=(128,))
             trunk = wide._encoder_network(shape)
             options["discriminator"] = networks.pair_discriminator(trunk, self.latent, 128)
         else:
             warm_up = 0.2 * (self.pretraining or PRETRAINING)
-            options["kl_weight"] = Schedule([(0, 0), (warm_up, self.kl_weight)])
+            # An encoder of fixed scale cannot collapse, so its KL term needs no warm-up.
+            first = self.kl_weight if self._has_fixed_encoder_scale else 0
+            options["kl_weight"] = Schedule([(0, first), (warm_up, self.kl_weight)])
             options |= {"draws": self.draws, "occlusion": self.occlusion}
         if model_class in (CyGen, DAE):
             options["pretraining"] = self.pretraining
         if issubclass(model_class, CyGen):
             options |= {"compatibility_weight": self.compatibility_weight, "form": self.form}
+            options["keep_kl"] = self.keep_kl
+        changes_objective = "pretraining" in options and not options.get("keep_kl")
         return model_class(
             self._encoder(shape),
-            Gaussian(self._decoder_network(shape, len(classes or [])), scale=self.decoder_scale),
+            self._decoder(kind, shape, len(classes or [])),
             scaling=scaling,
             classes=classes,
             sampler=self.as_sampler(),
             components=self.components,
             noisy_samples=not images,
-            rates=self._rates(options.get("pretraining", 0), "discriminator" in options),
+            rates=self._rates(self.pretraining * changes_objective, "discriminator" in options),
             clip_norm=100.0,
             seed=seed,
             name=kind,
@@ -185,7 +176,7 @@ class LatentPreset:
     def _classes(self, kind: str, data: Array) -> list[str] | None:
         if not self.conditional:
             return None
-        if kind in _ADVERSARIES:
+        if kind in ADVERSARIES:
             raise InputError("only cygen, vae and dae can be class-conditional")
         if data.labels is None:
             raise InputError("a conditional model needs labels; name a column with --set label=")
@@ -217,79 +208,34 @@ class LatentPreset:
     def _encoder(self, shape: networks.RowShape) -> Conditional:
         network = self._encoder_network(shape)
         if not self.flow_steps:
-            return Gaussian(network, self.latent)
+            return Gaussian(network, self.latent, self.encoder_scale or None)
         return SylvesterFlow(network, self.latent, self.flow_steps, self.reflections)
+
+    @property
+    def _has_fixed_encoder_scale(self) -> bool:
+        return bool(self.encoder_scale and not self.flow_steps)
+
+    def _decoder(self, kind: str, shape: networks.RowShape, classes: int) -> Conditional:
+        size = self.latent + classes
+        if not self.decoder_components:
+            return Gaussian(self._decoder_network(shape, size), scale=self.decoder_scale)
+        if len(shape) != 1 or kind in ADVERSARIES:
+            raise InputError("decoder_components is for tables, and for cygen, vae and dae")
+        network = networks.bounded_features(size, self.decoder_hidden, self.activation)
+        return GaussianMixture(network, shape[0], self.decoder_components, self.decoder_scale)
 
     def _encoder_network(self, shape: networks.RowShape) -> keras.Model:
         if self.network == "dense":
             return networks.dense_encoder(shape, self.encoder_hidden, self.activation)
         if self.network == "conv" and len(shape) == 3:
             return networks.conv_encoder(shape, self.width)
-        if _PAPER_NETWORKS.get(shape) != self.network:
+        if PAPER_NETWORKS.get(shape) != self.network:
             raise InputError(f"the {self.network} network does not take rows of shape {shape}")
         return networks.gated_encoder() if self.network == "gated" else networks.svhn_encoder()
 
-    def _decoder_network(self, shape: networks.RowShape, classes: int) -> keras.Model:
-        size = self.latent + classes
+    def _decoder_network(self, shape: networks.RowShape, size: int) -> keras.Model:
         if self.network == "dense":
             return networks.dense_decoder(size, shape, self.decoder_hidden, self.activation)
         if self.network == "conv":
             return networks.conv_decoder(size, shape, self.width)
         return (networks.gated_decoder if self.network == "gated" else networks.svhn_decoder)(size)
-
-
-def is_images(values: np.ndarray) -> bool:
-    """Whether rows are (height, width, 1 or 3) with pixels in [0, 1]. Anything else is a table."""
-    shaped = values.ndim == 4 and values.shape[-1] in (1, 3)
-    return shaped and values.min() >= 0 and values.max() <= 1
-
-
-_TABLE = {"decoder_scale": 0.1}
-_IMAGES = {
-    "network": "conv",
-    "latent": 32,
-    "reflections": 4,
-    "decoder_scale": 0.1,
-    "pretraining": 0.8,
-    "compatibility_weight": 1e-3,
-    "kl_weight": 3.0,
-    "occlusion": 0.2,
-    "draws": 1,
-    "batch": 128,
-    "learning_rate": 1e-3,
-    "later_rate": 0.1,
-    "sampler_steps": 20,
-}
-_PAPER = {"decoder_scale": 0.1, "occlusion": 0.0, "learning_rate": 1e-3, "decay": False}
-_PAPER_PLANE = _PAPER | {
-    "encoder_hidden": (8, 8),
-    "decoder_hidden": (16, 16),
-    "activation": "relu",
-    "flow_steps": 32,
-    "pretraining": 1 / 30,
-    "compatibility_weight": 1e-5,
-    "draws": 16,
-    "batch": 1000,
-    "sampler": "langevin_z",
-    "sampler_steps": 100,
-    "step_size": 3e-4,
-}
-_PAPER_IMAGES = _PAPER | {
-    "latent": 100,
-    "flow_steps": 4,
-    "reflections": 8,
-    "pretraining": 0.9,
-    "kl_weight": 50.0,
-    "form": "probe_x",
-    "batch": 100,
-    "sampler": "langevin_x",
-    "sampler_steps": 200,
-    "step_size": 1e-3,
-}
-_ADVERSARIAL = {"learning_rate": 3e-4, "sampler": "gibbs"}
-_BASELINES: dict[str, dict[str, Any]] = {
-    "vae": {"sampler_steps": 0},
-    "dae": {"sampler": DAE.default_sampler.method, "sampler_steps": DAE.default_sampler.steps},
-    "bigan": _ADVERSARIAL | {"sampler_steps": 0},
-    "gibbsnet": _ADVERSARIAL | {"sampler_steps": default(GibbsNet, "chain_steps")},
-}

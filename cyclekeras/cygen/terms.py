@@ -9,7 +9,7 @@ from cyclekeras.backend import Distribution, Seed, Tensor, split_seed, vjp
 from cyclekeras.backend.noise import normal_like
 from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.cygen.objectives.compatibility import Form, compatibility
-from cyclekeras.cygen.objectives.elbo import elbo_terms
+from cyclekeras.cygen.objectives.elbo import elbo_terms, log_prior
 from cyclekeras.cygen.objectives.likelihood import decoded_log_probs, optimistic_log_likelihood
 from cyclekeras.cygen.objectives.occlusion import occlude
 from cyclekeras.samplers import State, run_chains
@@ -40,14 +40,17 @@ def vae_terms(batch: Batch, draws: int, occlusion: float) -> Terms:
     return {"reconstruction": reconstruction, "kl": kl}
 
 
-def cygen_terms(batch: Batch, draws: int, form: Form) -> Terms:
+def cygen_terms(batch: Batch, draws: int, form: Form, keep_kl: bool) -> Terms:
     first_seed, further_seed = split_seed(batch.seed)
     first = compatibility(batch.decoder, batch.encoder, batch.x, first_seed, form)
     log_probs = first.log_likelihood[None]
     if draws > 1:
         z = first.posterior.sample(draws - 1, seed=further_seed)
         log_probs = ops.concatenate([log_probs, decoded_log_probs(batch.decoder, batch.x, z)])
-    return {"reconstruction": -optimistic_log_likelihood(log_probs), "compatibility": first.loss}
+    terms = {"reconstruction": -optimistic_log_likelihood(log_probs), "compatibility": first.loss}
+    if keep_kl:
+        terms["kl"] = first.posterior.log_prob(first.z) - log_prior(first.z)
+    return terms
 
 
 def dae_terms(batch: Batch, draws: int) -> Terms:

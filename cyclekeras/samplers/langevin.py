@@ -5,8 +5,6 @@ inverse ratio at any x. The other variable is drawn afresh at each step, so that
 used where the conditionals were trained.
 """
 
-import math
-
 from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, grad, split_seed, vjp
@@ -84,7 +82,7 @@ def langevin_z(
 
 
 def _langevin_step(value: Tensor, score: Tensor, step_size: float, seed: Seed) -> Tensor:
-    return value + step_size * score + math.sqrt(2 * step_size) * normal_like(value, seed)
+    return value + step_size * score + (2 * step_size) ** 0.5 * normal_like(value, seed)
 
 
 def _sample_with_surrogate(

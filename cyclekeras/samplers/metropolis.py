@@ -1,7 +1,5 @@
 """Metropolis-adjusted Langevin dynamics."""
 
-import math
-
 from keras import ops
 
 from cyclekeras.backend import Seed, Tensor, split_seed, vjp
@@ -45,7 +43,7 @@ def metropolis_x(
             return value, x + step_size * pull_back(ops.ones_like(value))[0]
 
         current, forward_mean = log_target_and_mean(state.x)
-        x = forward_mean + math.sqrt(2 * step_size) * normal_like(forward_mean, noise_seed)
+        x = forward_mean + (2 * step_size) ** 0.5 * normal_like(forward_mean, noise_seed)
         proposed, reverse_mean = log_target_and_mean(x)
         squares = ops.square(x - forward_mean) - ops.square(state.x - reverse_mean)
         log_ratio = proposed - current + ops.sum(squares, event_axes(x)) / (4 * step_size)

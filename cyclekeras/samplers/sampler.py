@@ -2,7 +2,9 @@
 
 import dataclasses
 
-from cyclekeras.backend import Configurable, Seed, register
+from keras import ops
+
+from cyclekeras.backend import Configurable, Seed, Tensor, grad, register, split_seed
 from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.errors import InputError
 from cyclekeras.samplers.driver import Chains, State, run_chains
@@ -17,6 +19,7 @@ METHODS = {
     "metropolis_x": metropolis_x,
 }
 STARTS = ("mixture", "noise")
+_STEP_OVER_VARIANCE = 0.08
 
 
 @register
@@ -27,7 +30,8 @@ class Sampler(Configurable):
     Attributes:
         method: "gibbs", "langevin_x", "langevin_z" or "metropolis_x".
         steps: The length of each chain. With 0, a sample is its decoded start.
-        step_size: In squared units of the variable that moves. Gibbs sampling has none.
+        step_size: In squared units of the variable that moves. With 0 it is fitted to the
+            conditionals' width. Gibbs sampling has none.
         start: Where z starts: the model's fitted "mixture", or standard normal "noise".
 
     Example:
@@ -51,11 +55,39 @@ class Sampler(Configurable):
             raise InputError(f"no sampler {self.method!r}; choose from {', '.join(METHODS)}")
         if self.start not in STARTS:
             raise InputError(f"no start {self.start!r}; choose from {', '.join(STARTS)}")
-        if self.steps < 0 or not self.step_size > 0:
-            raise InputError("a sampler needs 0 or more steps, and a positive step size")
+        if self.steps < 0 or not self.step_size >= 0:
+            raise InputError("a sampler needs 0 or more steps, and a step size of 0 or more")
 
     def run(
-        self, decoder: ConditionalFunction, encoder: ConditionalFunction, start: State, seed: Seed
+        self,
+        decoder: ConditionalFunction,
+        encoder: ConditionalFunction,
+        start: State,
+        seed: Seed,
+        step_size: Tensor | None = None,
     ) -> Chains:
-        kernel = METHODS[self.method](decoder, encoder, self.step_size)
+        """Without a `step_size`, here or of its own, it takes the one that suits the start."""
+        if step_size is None:
+            step_size = self.suited_step_size(decoder, encoder, start.z)
+        kernel = METHODS[self.method](decoder, encoder, step_size)
         return run_chains(kernel, start, self.steps, seed)
+
+    @property
+    def fits_step_size(self) -> bool:
+        return bool(self.steps and not self.step_size and self.method != "gibbs")
+
+    def suited_step_size(
+        self, decoder: ConditionalFunction, encoder: ConditionalFunction, z: Tensor
+    ) -> Tensor:
+        """Its own, or a share of the variance that the moving variable has, given the other.
+
+        That variance is taken as one over the mean squared score, around these codes.
+        """
+        if not self.fits_step_size:
+            return self.step_size
+        x_seed, z_seed = split_seed(0)
+        moving = decoder(ops.convert_to_tensor(z))
+        value = moving.sample(seed=x_seed)
+        if self.method == "langevin_z":
+            value = (moving := encoder(value)).sample(seed=z_seed)
+        return _STEP_OVER_VARIANCE / ops.mean(ops.square(grad(moving.log_prob)(value)))

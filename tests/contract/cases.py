@@ -88,6 +88,7 @@ L = ck.layers
 # For each layer: how to make it with Keras's options, and how to get a tensor out of it.
 LAYERS = {
     "Gaussian": (lambda **o: Gaussian(units=3, **o), lambda layer: layer.mean(X)),
+    "GaussianMixture": (lambda **o: L.GaussianMixture(**o), lambda layer: layer.mean(X)),
     "Bernoulli": (lambda **o: L.Bernoulli(units=3, **o), lambda layer: layer.mean(X)),
     "Categorical": (lambda **o: Categorical(units=3, **o), lambda layer: layer.mean(X)),
     "SylvesterFlow": (lambda **o: L.SylvesterFlow(steps=1, **o), lambda layer: layer.centre(X)),

@@ -86,6 +86,25 @@ def test_encode_finds_its_columns_by_name(cli, refusal, run, table, tmp_path):
     assert "'dose'" in refusal("encode", run, other, f"--out={tmp_path / 'c.npy'}")
 
 
+def test_score_ranks_a_row_that_is_odd_for_its_label_last(cli, refusal, run, table, tmp_path):
+    header, rows = read(table)
+    rows[7, 4] = "large" if rows[7, 4] != "large" else "=small"
+    odd, out = tmp_path / "odd.csv", tmp_path / "scores.csv"
+    odd.write_text("\n".join(",".join(row[::-1]) for row in [header, *rows]))
+    assert cli("score", run, odd, f"--out={out}")[0]["rows"] == 400
+    assert read(out)[0] == ["log_density"] and read(out)[1].astype(float).argmin() == 7
+    assert "--overwrite" in refusal("score", run, odd, f"--out={out}")
+    np.save(tmp_path / "bare.npy", rows[:, :4].astype(float))
+    message = refusal("score", run, tmp_path / "bare.npy", f"--out={tmp_path / 'new.csv'}")
+    assert "bare.npy: a class-conditional model needs a label" in message
+
+
+def test_a_run_reports_that_its_short_steps_do_not_make_a_chain_that_holds(run):
+    check = json.loads((run / "metrics.json").read_text())["chain_check"]
+    assert check["holds"] is False and check["correlation"] > 0.5
+    assert "from_box" in (run / "report.html").read_text()
+
+
 def test_evaluate_scores_rows_that_training_never_saw(cli, run):
     (scores,) = cli("evaluate", run)
     assert scores["rows"] == 40

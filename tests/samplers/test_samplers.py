@@ -47,6 +47,12 @@ def test_chains_reach_the_moments_of_the_joint(sampler):
     np.testing.assert_allclose(chains.travel, np.abs(chains.x[:, 0] + 2), atol=1e-5)
 
 
+@pytest.mark.parametrize(("method", "variance"), [("langevin_x", 1.0), ("langevin_z", 0.5)])
+def test_a_step_size_of_zero_becomes_a_share_of_the_conditional_variance(method, variance):
+    found = Sampler(method, 1, step_size=0).suited_step_size(decoder, encoder, START.z)
+    assert float(found) == pytest.approx(0.08 * variance, rel=0.06)
+
+
 def test_a_step_that_is_not_finite_is_rejected_for_its_chain_alone():
     def doubling(state, seed):
         return State(2 * state.x, state.z), True

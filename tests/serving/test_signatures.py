@@ -78,6 +78,7 @@ def latent(kind, data=TABLE, **settings):
     model.fit_mixture(data.values, data.labels if model.classes else None)
     x, given = data.values[:4], LABELS if model.classes else None
     z, drawn_z = model.encode(x), model.encode(x, seed=7)
+    density = model.log_density(x, given)
     label = {"label": LABELS} if given else {}
     cases = [
         Case("encode", {"x": x}, {"z": z}),
@@ -85,6 +86,8 @@ def latent(kind, data=TABLE, **settings):
         Case("draw_codes", {"x": x, "seed": 7}, {"z": drawn_z}),
         Case("draw_codes", {"x": x[:1:-1], "seed": 7}, {"z": drawn_z[:1:-1]}),
         Case("decode", {"z": z, **label}, {"x": model.decode(z, given)}),
+        Case("log_density", {"x": x, **label}, {"log_density": density}),
+        Case("log_density_batch", {"x": x, **label}, {"log_density": density}),
         Case("encode", {"x": x * np.nan}, "x holds a NaN"),
         Case("encode_batch", {"x": spoilt(x)}, {"z": spoilt(z), "error": ["", "NaN", "", ""]}),
         Case("draw_codes_batch", {"x": x, "seed": [7] * 4}, {"z": drawn_z}),
@@ -130,8 +133,12 @@ def by_row(name, rows, sample):
     return cases
 
 
-def cycle(model, y):
-    x = TABLE.values[:4]
+def pictures():
+    model = CyclePreset.for_data(IMAGES, IMAGES).build(IMAGES, IMAGES)
+    return cycle(model, IMAGES.values[:4], IMAGES.values[:4])
+
+
+def cycle(model, y, x=TABLE.values[:4]):
     model.build(x.shape)
     cases = [Case(name, {"x": x}, {"y": model.infer(x)}) for name in ("infer", "infer_batch")]
     cases += by_row("y", y, model.sample)
@@ -270,12 +277,15 @@ MODELS = {
     "cycle-base": lambda: cycle(
         CyclePreset(width=4, latent_size=0).build(TABLE, VALUES), VALUES.values[:4]
     ),
-    "cygen": lambda: latent("cygen", flow_steps=1),
+    "cygen": lambda: latent("cygen", decoder_components=2, encoder_scale=0.3, sampler="gibbs"),
     "conditional vae": lambda: latent("vae", conditional=True, sampler_steps=0),
     "dae": lambda: latent("dae", IMAGES, network="conv", width=2, sampler="gibbs"),
     "bigan": lambda: latent("bigan", sampler_steps=0, start="noise"),
 }
 FURTHER_MODELS = {
+    "flow": lambda: latent("cygen", flow_steps=1),
+    "fitted step": lambda: latent("cygen", conditional=True, decoder_components=2, step_size=0.0),
+    "pictures": pictures,
     "affine": lambda: cycle(ck.models.AffineCycleCVAE(2, 1, 1), VALUES.values[:4]),
     "gibbsnet": lambda: latent("gibbsnet", sampler="gibbs"),
     "tfgnn": lambda: graph_text(graph_encoder="tfgnn"),

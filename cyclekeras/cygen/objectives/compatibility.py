@@ -13,7 +13,7 @@ from cyclekeras.backend.noise import normal_like
 from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.cygen.flow.distribution import SylvesterDistribution
 
-Form = Literal["exact", "probe_x", "probe_z", "base_noise"]
+Form = Literal["exact", "probe_x", "probe_z", "base_noise", "rectangle"]
 FORMS: tuple[Form, ...] = get_args(Form)
 
 
@@ -47,6 +47,9 @@ def compatibility_loss(
             "probe_z" are Hutchinson's unbiased estimates in one pass, with random signs on that
             side. "base_noise" is "probe_x" differentiated by the encoder's noise instead of z:
             another value with the same zeros, cheaper for a flow, and free of the scale of z.
+            "rectangle" needs no derivative, and no change of variables in x or z alters it. It
+            goes on to x' ~ p(x|z) and z' ~ q(z|x'), takes the mixed difference
+            g = r(x, z) - r(x, z') - r(x', z) + r(x', z'), and gives 2 sqrt(1 + g^2) - 2.
 
     Example:
         For N(az, 1) and N(bx, 1) it is (a - b)^2:
@@ -70,9 +73,11 @@ def compatibility(
     if form not in FORMS:
         raise ValueError(f"The form must be one of {', '.join(FORMS)}, not {form!r}.")
     x = ops.convert_to_tensor(x)
-    draw_seed, probe_seed = split_seed(seed)
     posterior = encoder(x)
     x = ops.cast(x, posterior.dtype)
+    if form == "rectangle":
+        return _on_rectangle(decoder, encoder, posterior, x, seed)
+    draw_seed, probe_seed = split_seed(seed)
     term = _flow_term if isinstance(posterior, SylvesterDistribution) else _autodiff_term
     posterior, z, mixed_derivative = term(encoder, posterior, x, draw_seed, form == "base_noise")
 
@@ -95,6 +100,26 @@ def compatibility(
     squares = (ops.reshape(ops.square(product(probe)), (ops.shape(x)[0], -1)) for probe in probes)
     loss = sum(ops.sum(square, axis=-1) for square in squares)
     return Compatibility(loss, posterior, z, log_likelihood)
+
+
+def _on_rectangle(
+    decoder: ConditionalFunction,
+    encoder: ConditionalFunction,
+    posterior: Distribution,
+    x: Tensor,
+    seed: Seed,
+) -> Compatibility:
+    z_seed, x_seed, other_seed = split_seed(seed, 3)
+    likelihood = decoder(z := posterior.sample(seed=z_seed))
+    other_x = ops.stop_gradient(likelihood.sample(seed=x_seed))
+    other_posterior = encoder(other_x)
+    other_likelihood = decoder(other_z := other_posterior.sample(seed=other_seed))
+    p = likelihood.log_prob(xs := ops.stack([x, other_x]))
+    p_odds = p - other_likelihood.log_prob(xs)
+    q_odds = posterior.log_prob(zs := ops.stack([z, other_z])) - other_posterior.log_prob(zs)
+    gap = (p_odds[0] - p_odds[1]) - (q_odds[0] - q_odds[1])
+    # The square of a small gap. A rare long step has a huge one, which must not rule the batch.
+    return Compatibility(2 * ops.sqrt(1 + ops.square(gap)) - 2, posterior, z, p[0])
 
 
 # The encoder's term comes in two ways. Each returns q(z|x), a draw z, and a function from a probe v

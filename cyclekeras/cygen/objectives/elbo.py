@@ -32,5 +32,10 @@ def elbo_terms(
         1.2655
     """
     z, log_q = encoder(x).experimental_sample_and_log_prob(draws, seed=as_seed(seed))
-    log_prior = ops.sum(tfd.Normal(0.0, 1.0).log_prob(z), axis=-1)
-    return -ops.mean(decoded_log_probs(decoder, x, z), axis=0), ops.mean(log_q - log_prior, axis=0)
+    kl = ops.mean(log_q - log_prior(z), axis=0)
+    return -ops.mean(decoded_log_probs(decoder, x, z), axis=0), kl
+
+
+def log_prior(z: Tensor) -> Tensor:
+    """log N(z; 0, I), over the last axis."""
+    return ops.sum(tfd.Normal(0.0, 1.0).log_prob(z), axis=-1)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from cyclekeras.cygen.base import LatentModel
+from cyclekeras.cygen.defaults import is_images
 from cyclekeras.cygen.model import CyGen
-from cyclekeras.cygen.preset import is_images
+from cyclekeras.cygen.scores.chain_check import in_deviations
 from cyclekeras.cygen.scores.latent_accuracy import latent_accuracy
 from cyclekeras.cygen.scores.two_sample import mode_shares, nearest_neighbour_accuracy
 from cyclekeras.io.arrays import Array
@@ -26,9 +27,7 @@ def score_samples(
 ) -> tuple[dict[str, Any], np.ndarray]:
     """Draws as many samples as there are held-out rows. Returns their scores, and them."""
     chains = model.sample_chains(len(held_out), seed)
-    # In standard deviations, or the column with the largest unit would decide alone.
-    unit = model.scaling.standardize if model.scaling else np.asarray
-    samples, reference = unit(chains.x), unit(held_out.values)
+    samples, reference = (in_deviations(model, x) for x in (chains.x, held_out.values))
     scores: dict[str, Any] = {
         "rows": len(held_out),
         "nearest_neighbour_accuracy": nearest_neighbour_accuracy(samples, reference),
@@ -87,6 +86,6 @@ def _save_density(model: LatentModel, data: np.ndarray, samples: np.ndarray, pat
     counts = np.histogram2d(samples[:, 1], samples[:, 0], (up[::2], across[::2]))[0]
     panels = {
         "samples": np.log(counts + 1e-9),
-        "optimistic estimate of p(x)": model.optimistic_log_likelihood(grid).reshape(len(up), -1),
+        "p(x) by log_density": model.log_density(grid, draws=4).reshape(len(up), -1),
     }
     pictures.save_density(path, panels, (low[0], high[0], low[1], high[1]))

@@ -4,6 +4,7 @@ import numpy as np
 
 # In more, a tree prunes so little that one matrix product is faster.
 _MAX_TREE_DIMENSIONS = 6
+_NEIGHBOURS = 5
 
 
 def nearest_neighbour_accuracy(samples: np.ndarray, reference: np.ndarray) -> float:
@@ -44,12 +45,26 @@ def mode_shares(samples: np.ndarray, reference: np.ndarray, labels: np.ndarray) 
         >>> ck.metrics.mode_shares([[0], [1], [2], [9]], [[0], [5], [10]], ["a", "b", "c"])
         {'a': 0.75, 'b': 0.0, 'c': 0.25}
     """
-    from sklearn.neighbors import KNeighborsClassifier
-
-    classes, indices = np.unique(labels, return_inverse=True)
-    found = KNeighborsClassifier(1).fit(_flat(reference), indices).predict(_flat(samples))
+    classes, found = np.unique(labels), nearest_labels(samples, reference, labels)
     shares = np.bincount(found, minlength=len(classes)) / len(samples)
     return dict(zip(map(str, classes), shares.tolist(), strict=True))
+
+
+def nearest_labels(samples: np.ndarray, reference: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each sample, the rank among the classes of its nearest reference point's label."""
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=1).fit(_flat(reference))
+    nearest = search.kneighbors(_flat(samples), return_distance=False)[:, 0]
+    return np.unique(labels, return_inverse=True)[1][nearest]
+
+
+def neighbour_groups(rows: np.ndarray) -> np.ndarray:
+    """The modes of rows without labels: groups that no link between near neighbours joins."""
+    from scipy.sparse.csgraph import connected_components
+    from sklearn.neighbors import kneighbors_graph
+
+    return connected_components(kneighbors_graph(_flat(rows), _NEIGHBOURS), directed=False)[1]
 
 
 def _flat(rows: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def test_exact_form_matches_the_gaussian_closed_form(x_size, z_size, seed):
 
 
 @pytest.mark.core
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", [form for form in FORMS if form != "rectangle"])
 def test_estimates_are_unbiased_and_vanish_for_a_compatible_pair(form):
     f, g = np.random.default_rng(0).normal(size=(2, 3)), np.arange(6.0).reshape(3, 2)
     x = np.zeros((20_000, 3), "float32")
@@ -44,6 +44,21 @@ def test_estimates_are_unbiased_and_vanish_for_a_compatible_pair(form):
     np.testing.assert_allclose(found.mean(), expected, rtol=0.03)
     none = compatibility_loss(linear(f, 1.0), linear(4 * f.T, 2.0), x, as_seed(0), form)
     np.testing.assert_allclose(numpy(none), 0, atol=1e-9)
+
+
+@pytest.mark.core
+def test_the_rectangle_matches_its_closed_form_and_vanishes_for_a_compatible_pair():
+    # For N(az, 1) and N(bx, 1) the mixed difference is (a - b) (x - x') (z - z').
+    a, b, x = 0.9, 0.4, np.zeros((50_000, 1), "float32")
+    z, step, other_step = np.random.default_rng(0).normal(size=(3, 10**6))
+    other_x = a * z + step
+    gap = (a - b) * other_x * (b * other_x + other_step - z)
+    found, none = (
+        numpy(compatibility_loss(linear([[a]], 1.0), linear([[slope]], 1.0), x, 0, "rectangle"))
+        for slope in (b, a)
+    )
+    assert found.mean() == pytest.approx(np.mean(2 * np.sqrt(1 + gap**2) - 2), rel=0.03)
+    np.testing.assert_allclose(none, 0, atol=1e-5)
 
 
 class FlowPair:
