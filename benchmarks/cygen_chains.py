@@ -59,7 +59,12 @@ def measure(shape: str, variant: str, flags: argparse.Namespace) -> tuple[Any, n
     model, began = preset.build(kind, x, flags.seed), time.process_time()
     model.fits_mixture_itself = False
     picks = itertools.islice(shuffled_batches(len(x), preset.batch, flags.seed), flags.steps)
-    model.fit(as_pipeline((x[rows],) for rows in picks), steps_per_epoch=flags.steps, verbose=0)
+    model.fit(
+        as_pipeline((x[rows],) for rows in picks),
+        steps_per_epoch=flags.steps,
+        shuffle=False,
+        verbose=0,
+    )
     model.fit_mixture(x)
     result: dict[str, Any] = {"cpu_seconds": round(time.process_time() - began)}
     result["samples"], samples = score_samples(model, held_out)

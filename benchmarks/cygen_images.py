@@ -35,7 +35,7 @@ def trained(kind: str, train: Array, flags: argparse.Namespace) -> Any:
     picks = itertools.islice(shuffled_batches(len(train), preset.batch, 0), steps)
     pace = Pace(flags.minutes and 60 * flags.minutes)
     batches = as_pipeline((train.values[rows],) for rows in picks)
-    model.fit(batches, steps_per_epoch=steps, callbacks=[pace], verbose=0)
+    model.fit(batches, steps_per_epoch=steps, callbacks=[pace], shuffle=False, verbose=0)
     model.fit_mixture(train.values)
     return model
 
@@ -47,11 +47,13 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=900)
     parser.add_argument("--minutes", type=float, help="For each model, in place of --steps.")
     parser.add_argument("--chains", type=int, default=500)
+    parser.add_argument("--images", type=int, help="How many of the test set. By default all.")
     parser.add_argument("--out", type=Path, required=True)
     flags = parser.parse_args()
     flags.out.mkdir(parents=True, exist_ok=True)
 
     train, test = load_split(flags.data, "test")
+    test = test.take(slice(flags.images))
     features = classifier_features(train.values, train.labels)
     real = train.take(np.random.default_rng(0).permutation(len(train))[: len(test)])
     reader = RidgeClassifier().fit(features.network.predict(real.values, verbose=0), real.labels)

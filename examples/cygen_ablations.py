@@ -1,4 +1,4 @@
-"""The ablations of the CyGen paper, in one command.
+"""The ablations of the CyGen paper, in one command, on the networks of the flow preset.
 
     python examples/cygen_ablations.py --out runs/ablations [--data 8gaussians] [--steps 3000]
 
@@ -49,7 +49,7 @@ def main(_: list[str]) -> None:
     samples, codes = {}, {}
     for name in CHOSEN.value:
         kind, settings = VARIANTS[name]
-        preset = dataclasses.replace(LatentPreset.for_data(kind, x), **settings)
+        preset = dataclasses.replace(LatentPreset.for_data(kind, x, "flow"), **settings)
         model = preset.build(kind, Array(x))
         model.fit(x, batch_size=preset.batch, verbose=0)
         codes[name] = model.encode(fresh)

@@ -50,6 +50,7 @@ PICTURE_STEPS = 1000
 _DEMO_STEPS = 2500
 # A start takes this share of the run at most. One of fewer steps than these would show nothing.
 _START_SHARE, _FEWEST_START_STEPS = 0.1, 50
+_STEPS_PER_MINUTE = 5000
 
 
 class Sides(NamedTuple):
@@ -207,7 +208,8 @@ def _started(
 ) -> CycleCVAE:
     """A new model, at the best of its starts."""
     model = preset.build(sides.x, sides.y_form, seed)
-    planned = budget.steps or (budget.epochs or math.inf) * epoch_steps
+    timed = (budget.minutes or 0) * _STEPS_PER_MINUTE
+    planned = budget.steps or (budget.epochs or 0) * epoch_steps or timed
     steps = int(min(preset.start_steps, _START_SHARE * planned))
     if preset.starts > 1 and steps >= min(preset.start_steps, _FEWEST_START_STEPS):
         x, y, pairs = sides.x.values, sides.y, sides.pairs

@@ -1,16 +1,15 @@
 """Trains several starts briefly, keeps the best, and sees whether the good ones agree."""
 
 import itertools
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 from keras import ops
-from scipy.optimize import linear_sum_assignment
 
 from cyclekeras.backend import as_pipeline
+from cyclekeras.cycle_cvae.clusters import seed_with_clusters
 from cyclekeras.cycle_cvae.unpaired import Pairs, UnpairedBatches
 
 STARTS = 4
@@ -18,7 +17,6 @@ START_STEPS = 300
 _ROWS = 2048
 _PARTS = 3
 _LEAST_AGREEMENT = 0.8
-_SEEDED_LOGIT = 10.0
 
 
 class Start(NamedTuple):
@@ -58,7 +56,7 @@ def choose_start(
         if index % 2:
             _mirror(model.y_given_x)
         elif model.has_labels and y.ndim == 1 and model.y_given_x.head is not None:
-            _seed_with_clusters(model, probes, y, pairs, random)
+            seed_with_clusters(model, probes, y, pairs, seed + index // 4, rival=index % 4 == 2)
         batches = UnpairedBatches(x, y, batch_size, seed, pairs=pairs)
         loss = _train_briefly(model, batches.endless(), steps)
         tried.append(
@@ -109,45 +107,6 @@ def _mirror(y_given_x: keras.Layer) -> None:
     """A mapping's mirror image is its likeliest rival, so no search leaves it to chance."""
     kernel = [weight for weight in y_given_x.trainable_weights if len(weight.shape) > 1][-1]
     kernel.assign(-kernel.value)
-
-
-def _seed_with_clusters(
-    model: Any, x: np.ndarray, y: np.ndarray, pairs: Pairs | None, random: np.random.Generator
-) -> None:
-    """Fits the classifier's head to k-means clusters. The cycles seldom undo a bad first split."""
-    # Slow to import.
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
-
-    classifier, (classes,) = model.y_given_x, model.y_given_x.event_shape
-    if len(x) < classes:
-        return
-
-    def flat(rows: np.ndarray) -> np.ndarray:
-        return ops.convert_to_numpy(model._scaled_x(rows)).reshape(len(rows), -1)
-
-    with (
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-        threadpool_limits(1),
-    ):
-        clusters = KMeans(classes, n_init=10, random_state=random.integers(2**31)).fit(flat(x))
-    # Shares are drawn again, so that where only chance tells them apart the starts differ.
-    found, real = (
-        random.dirichlet(np.bincount(labels, minlength=classes) + 0.5)
-        for labels in (clusters.labels_, y)
-    )
-    costs = np.square(found[:, None] - real)
-    if pairs is not None:
-        np.subtract.at(costs, (clusters.predict(flat(pairs[0])), pairs[1]), 1.0)
-    labels = linear_sum_assignment(costs)[1][clusters.labels_]
-    features = model._scaled_x(x)
-    features = features if classifier.network is None else classifier.network(features)
-    features = np.c_[ops.convert_to_numpy(features).astype(float), np.ones(len(x))]
-    gram = features.T @ features
-    ridge = 0.1 * np.trace(gram) / len(gram) * np.eye(len(gram))
-    solution = np.linalg.solve(gram + ridge, features.T @ (_SEEDED_LOGIT * np.eye(classes)[labels]))
-    classifier.head.set_weights([solution[:-1], solution[-1]])
 
 
 def _values(variables: list[keras.Variable]) -> list[np.ndarray]:

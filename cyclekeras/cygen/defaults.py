@@ -15,6 +15,7 @@ ADVERSARIES = ("bigan", "gibbsnet")
 PAPER_NETWORKS: dict[RowShape, str] = {(28, 28, 1): "gated", (32, 32, 3): "svhn"}
 
 _ENCODER_SCALE = 0.35
+_MOST_WIDE_COLUMNS = 3
 _MOST_COMPONENTS = 8
 _ROWS_PER_COMPONENT = 10
 # A wide encoder lets the chain take long steps. The x behind one z may then lie in several modes,
@@ -105,9 +106,13 @@ def settings_for(kind: str, values: np.ndarray, preset: str) -> dict[str, Any]:
             hidden = (int(np.clip(16 * size, 64, 256)),) * 2
             settings |= _TABLE | {"latent": min(size, 32)}
             settings |= {"encoder_hidden": hidden, "decoder_hidden": hidden}
-        may_be_wide = preset == "default" and kind not in ADVERSARIES and len(shape) == 1
-        if may_be_wide and (components := _affordable_components(*values.shape)) > 1:
-            settings |= _WIDE | {"decoder_components": components}
+        if len(shape) == 1 and kind not in ADVERSARIES:
+            components = _affordable_components(*values.shape)
+            suits = size <= _MOST_WIDE_COLUMNS and components > 1
+            if preset == "wide" or (preset == "default" and suits):
+                settings |= _WIDE | {"decoder_components": max(components, 1)}
+    if preset == "wide" and "decoder_components" not in settings:
+        raise InputError("the wide preset is for tables, and for cygen, vae and dae")
     return settings | _BASELINES.get(kind, {})
 
 

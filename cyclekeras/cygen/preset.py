@@ -37,7 +37,7 @@ MODELS: dict[str, type[LatentModel]] = {
     "gibbsnet": GibbsNet,
 }
 _CHOICES = {
-    "preset": ("default", "flow", "paper"),
+    "preset": ("default", "wide", "flow", "paper"),
     "network": ("dense", "conv", *PAPER_NETWORKS.values()),
     "activation": ("relu", "silu", "tanh"),
     "form": FORMS,

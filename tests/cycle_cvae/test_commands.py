@@ -23,6 +23,7 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_the_demo_learns_digit_tiles_where_the_plain_cycle_cannot(tmp_path, cli):
     scores = demo(Run(tmp_path / "digit-tiles"))
     assert scores["digit_accuracy"] >= 0.95

@@ -123,6 +123,7 @@ def test_bad_collections_are_refused(trained, x, y, cause):
         trained.fit(x, y)
 
 
+@pytest.mark.slow
 @pytest.mark.core
 def test_reloads_in_a_new_process_with_its_optimizer(trained, tmp_path, new_process):
     trained.save(tmp_path / "model.keras")

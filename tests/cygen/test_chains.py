@@ -115,4 +115,5 @@ def test_few_rows_for_their_columns_get_no_decoder_that_could_learn_them_by_hear
         return LatentPreset.for_data("cygen", np.zeros((rows, columns)), preset).decoder_components
 
     assert [components(100, 2), components(400, 2), components(5000, 2)] == [0, 4, 8]
-    assert components(5000, 10) == components(5000, 2, "flow") == components(5000, 2, "paper") == 0
+    assert components(5000, 4, "wide") == 7
+    assert components(5000, 4) == components(5000, 2, "flow") == components(5000, 2, "paper") == 0

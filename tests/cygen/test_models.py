@@ -32,14 +32,12 @@ def trained():
     return model, model.fit(x, batch_size=125, epochs=20, verbose=0).history, x
 
 
-@pytest.mark.core
 def test_one_fit_pretrains_and_then_drops_the_prior(trained):
     history = trained[1]
     assert min(history["kl"][:15]) > 0 == max(history["compatibility"][:14])
     assert min(history["compatibility"][16:]) > 0 == max(history["kl"][16:])
 
 
-@pytest.mark.core
 def test_samples_are_new_and_give_each_mode_its_share(trained):
     model, _, x = trained
     samples = model.sample(len(x), seed=0)

@@ -53,10 +53,10 @@ def check_chain(
         return model.sample_chains(each, seed, labels, Sampler(start=start)).x
 
     box = np.random.default_rng(seed).uniform(rows.min(axis=0), rows.max(axis=0), rows.shape)
-    starts = np.concatenate([decoded("noise"), box, rows])
+    first = np.concatenate([decoded("noise"), box, rows])
     given = None if labels is None else np.tile(labels, 3)
-    ends = model.continue_chains(starts, given, seed, dataclasses.replace(sampler, steps=steps)).x
-    starts, ends = (np.split(in_deviations(model, x), 3) for x in (starts, ends))
+    last = model.continue_chains(first, given, seed, dataclasses.replace(sampler, steps=steps)).x
+    starts, ends = (np.split(in_deviations(model, x), 3) for x in (first, last))
     rows = starts[-1]
     # Each half is scored against the other: beside its own start, a slow chain would look good.
     halves = np.split(np.random.default_rng(seed).permutation(count)[: count // 2 * 2], 2)
