@@ -81,6 +81,8 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
     # How y is read decides which defaults apply.
     sides = _read(source, with_settings(CyclePreset(), flags).y_kind)
     preset = CyclePreset.for_data(sides.x, sides.y_form, paired=flags.pairs is not None)
+    if "network=dense" in flags.set:  # The other settings for pictures suit only their networks.
+        preset = CyclePreset(pair_weight=preset.pair_weight)
     steps = PICTURE_STEPS if preset.network == "local" else DEFAULT_STEPS
     if flags.data:
         preset = dataclasses.replace(DIGIT_TILES, pair_weight=preset.pair_weight)

@@ -17,13 +17,12 @@ from cyclekeras.conditionals.cycle import Fork, x_cycle, y_cycle
 from cyclekeras.cycle_cvae import export
 from cyclekeras.cycle_cvae.marginal import is_discrete, marginal_gap
 from cyclekeras.cycle_cvae.starts import START_STEPS, STARTS, choose_start
+from cyclekeras.cycle_cvae.units import Units
 from cyclekeras.cycle_cvae.unpaired import (
     PAIRED,
-    Pairs,
     UnpairedBatches,
     WithPairs,
     as_pair,
-    checked_labels,
     zip_pipelines,
 )
 from cyclekeras.errors import InputError
@@ -52,7 +51,7 @@ _ROWS_AT_ONCE = 4096
 
 
 @register
-class CycleCVAE(Model):
+class CycleCVAE(Units, Model):
     """Learns a many-to-one map x -> y and its one-to-many inverse, without pairs.
 
         x_cycle, kl:  y' from p(y|x);  -E_q log p(x | y', z) + KL(q(z|x) || prior)
@@ -315,14 +314,6 @@ class CycleCVAE(Model):
     def endpoints(self) -> dict[str, Endpoint]:
         return export.endpoints(self)
 
-    @property
-    def _x_columns(self) -> Columns:
-        return self.columns or (self.x_scaling and self.x_scaling.columns)
-
-    @property
-    def _y_columns(self) -> Columns:
-        return self.y_columns or (self.y_scaling and self.y_scaling.columns)
-
     @override
     def _named_columns(self, x: Any) -> Columns:
         names = column_names(as_pair(spec_of_x(x))[0])
@@ -394,54 +385,6 @@ class CycleCVAE(Model):
         z_seed, x_seed = split_seed(seed)
         x = self._fork(self._scaled_y(y), training=False).draw(z_seed)
         return draw(x, x_seed) if noise else x.mean()
-
-    def _one_form(self, y: Tensor) -> Tensor:
-        """What a row's seed is made from: a label draws alike as an integer and as one-hot."""
-        return self._scaled_y(y) if self.has_labels else y
-
-    def _scaled_batch(self, data: Any) -> tuple[Tensor, Tensor]:
-        x, y = data if isinstance(data, tuple) else as_pair(data)
-        if y is None:
-            raise InputError('each batch must be a pair (x, y), or a dict with "x" and "y"')
-        return self._scaled_x(x), self._scaled_y(y)
-
-    def _scaled_x(self, x: Tensor) -> Tensor:
-        x = ops.cast(by_name(x, self._x_columns, ops), "float32")
-        return x if self.x_scaling is None else self.x_scaling(x)
-
-    def _scaled_y(self, y: Tensor) -> Tensor:
-        *leading, classes = shape = self.y_given_x.event_shape
-        y = by_name(y, self._y_columns, ops)
-        if self.has_labels and tuple(y.shape[1:]) != shape:
-            return ops.one_hot(ops.reshape(ops.cast(y, "int32"), (-1, *leading)), classes)
-        y = ops.reshape(ops.cast(y, "float32"), (-1, *shape))
-        return y if self.y_scaling is None else self.y_scaling(y)
-
-    @staticmethod
-    def _restore(values: Tensor, scaling: ColumnScaling | None) -> Tensor:
-        return values if scaling is None else scaling.invert(values)
-
-    @staticmethod
-    def _in_units(values: np.ndarray, scaling: ColumnScaling | None) -> np.ndarray:
-        return values if scaling is None else scaling.restore(values)
-
-    def _checked_x(self, x: Any) -> np.ndarray:
-        return checked_rows(self._features(x), "x", self.decoder.event_shape)
-
-    def _checked_pairs(self, pairs: tuple[Any, Any] | None) -> Pairs | None:
-        if pairs is None:
-            return None
-        if not self.pair_weight:
-            raise InputError("the model would ignore the pairs; give it a pair_weight")
-        x, y = self._checked_x(pairs[0]), self._checked_y(pairs[1])
-        if len(x) != len(y):
-            raise InputError(f"the pairs have {len(x)} rows of x but {len(y)} of y")
-        return x, y
-
-    def _checked_y(self, y: Any) -> np.ndarray:
-        if self.has_labels:
-            return checked_labels(y, self.y_given_x.event_shape, self.class_names)
-        return checked_rows(by_name(y, self._y_columns), "y", self.y_given_x.event_shape)
 
 
 @register

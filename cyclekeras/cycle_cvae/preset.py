@@ -23,18 +23,10 @@ from cyclekeras.training.schedule import Schedule
 
 # Beyond this ratio of a column's mean to its spread, float32 keeps under a hundred levels.
 _LARGEST_OFFSET = 1e5
-_POSITIVE = (
-    "width",
-    "depth",
-    "learning_rate",
-    "batch_size",
-    "steps_per_execution",
-    "starts",
-    "start_steps",
-)
+_SIZES = ("width", "depth", "batch_size", "steps_per_execution", "starts", "start_steps")
 _PAIR_WEIGHT = 5.0
 _PIXEL_SCALE = 0.1
-_SEEN = 1000
+_SEEN = 1000  # The pictures of each side from which the networks' start is worked out.
 _SCALE = 0.3
 # Such networks cannot carry the content in z, so z need not wait.
 _PICTURES: dict[str, Any] = {
@@ -84,7 +76,7 @@ class CyclePreset:
     def __post_init__(self) -> None:
         if self.network not in ("dense", "local"):
             raise InputError("network must be dense or local")
-        for name in _POSITIVE:
+        for name in (*_SIZES, "learning_rate"):
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be positive")
         for name in ("latent_size", "kl_weight", "marginal_weight", "pair_weight"):
@@ -175,7 +167,7 @@ class CyclePreset:
         self, x: Array, y: Any, x_scaling: ColumnScaling | None, y_scaling: ColumnScaling | None
     ) -> tuple[Conditional, Conditional]:
         if not (isinstance(y, Array) and _are_pictures(x, y)) or self.depth < 2:
-            raise InputError("the local network needs pictures on both sides, and a depth of 2")
+            raise InputError("the local network needs pictures on both sides, and a depth above 1")
 
         xs, ys = (
             scaling.standardize(rows) if scaling else rows

@@ -149,11 +149,8 @@ def encode(run: Run, file: str, flags: Flags) -> dict[str, Any]:
 
 def score(run: Run, file: str, flags: Flags) -> dict[str, Any]:
     """Write the log-density of each row. Under a conditional model, that is given its label."""
-    out, settings = (
-        check_array_output(flags.out, flags.overwrite, [file, *run.inputs]),
-        run.settings,
-    )
-    model = run.load()
+    out = check_array_output(flags.out, flags.overwrite, [file, *run.inputs])
+    model, settings = run.load(), run.settings
     label = (settings["preset"]["label"] or None) if model.classes and is_table(file) else None
     rows = read_array(file, label, settings["columns"], reading_from(flags, settings))
     with located(file):
