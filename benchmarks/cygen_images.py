@@ -1,7 +1,7 @@
 """CyGen and its baselines on one set of images, on equal terms. Prints one JSON line a model.
 
     python benchmarks/cygen_images.py --data mnist --minutes 60 --out runs/mnist
-    python benchmarks/cygen_images.py --data svhn --steps 900 --out runs/svhn
+    python benchmarks/cygen_images.py --data svhn --steps 912 --out runs/svhn
 
 All get the same networks, seed, budget and kind of starting mixture, and the DAE the same
 pretraining as CyGen. One small classifier, trained apart, gives the features and names the digits.
