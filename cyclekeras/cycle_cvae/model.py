@@ -16,7 +16,15 @@ from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.conditionals.cycle import Fork, x_cycle, y_cycle
 from cyclekeras.cycle_cvae import export
 from cyclekeras.cycle_cvae.marginal import is_discrete, marginal_gap
-from cyclekeras.cycle_cvae.unpaired import UnpairedBatches, as_pair, checked_labels, zip_pipelines
+from cyclekeras.cycle_cvae.starts import START_STEPS, STARTS, choose_start
+from cyclekeras.cycle_cvae.units import Units
+from cyclekeras.cycle_cvae.unpaired import (
+    PAIRED,
+    UnpairedBatches,
+    WithPairs,
+    as_pair,
+    zip_pipelines,
+)
 from cyclekeras.errors import InputError
 from cyclekeras.io.arrays import checked_rows
 from cyclekeras.io.frames import (
@@ -43,7 +51,7 @@ _ROWS_AT_ONCE = 4096
 
 
 @register
-class CycleCVAE(Model):
+class CycleCVAE(Units, Model):
     """Learns a many-to-one map x -> y and its one-to-many inverse, without pairs.
 
         x_cycle, kl:  y' from p(y|x);  -E_q log p(x | y', z) + KL(q(z|x) || prior)
@@ -67,6 +75,8 @@ class CycleCVAE(Model):
         y_scaling: The same for a continuous y.
         class_names: What each label is called.
         y_columns: The names of y's columns. The first `fit` on a DataFrame sets them.
+        pair_weight: The weight of -log p(y|x) on the `pairs` of `fit`. With 0 it takes none.
+        mapping: What `choose_start` found.
 
     Example:
         >>> x, _ = ck.data.pinwheel(16)
@@ -91,6 +101,8 @@ class CycleCVAE(Model):
         y_scaling: ColumnScaling | None = None,
         class_names: Sequence[Any] | None = None,
         y_columns: Columns = None,
+        pair_weight: float = 0.0,
+        mapping: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         if not 0 <= latent_start < 1:
@@ -109,10 +121,13 @@ class CycleCVAE(Model):
         self.marginal_weight = marginal_weight
         self.class_names = None if class_names is None else list(class_names)
         self.y_columns = y_columns
+        self.pair_weight = pair_weight
+        self.mapping = dict(mapping or {})
 
     @property
     def term_names(self) -> Sequence[str]:
-        return "x_cycle", "y_cycle", "marginal", *(["kl"] if self.encoder else [])
+        further = {"kl": self.encoder, "pairs": self.pair_weight}
+        return "x_cycle", "y_cycle", "marginal", *(name for name in further if further[name])
 
     @property
     def parts(self) -> Mapping[str, keras.Layer]:
@@ -158,15 +173,25 @@ class CycleCVAE(Model):
             inferred = predicted.sample(seed=label_seed) if training else predicted.mode()
             inferred, realise = ops.stop_gradient(inferred), _drawn_x
         posterior = self.encoder and self.encoder(x, training=training)
-        return {
+        terms = {
             **x_cycle(x, self._fork(inferred, training), posterior, x_seed),
             **y_cycle(y, self._fork(y, training), realise, y_given_x, y_seed),
             "marginal": marginal_gap(predicted, y),
         }
+        if self.pair_weight:
+            terms["pairs"] = 0.0
+            if isinstance(data, Mapping) and PAIRED[0] in data:
+                paired_x, paired_y = self._scaled_batch(tuple(data[key] for key in PAIRED))
+                terms["pairs"] = -y_given_x(paired_x).log_prob(paired_y)
+        return terms
 
     @override
     def term_weights(self, progress: Tensor) -> Mapping[str, Tensor]:
-        weights = {"marginal": self.marginal_weight, "kl": self.kl_weight}
+        weights = {
+            "marginal": self.marginal_weight,
+            "kl": self.kl_weight,
+            "pairs": self.pair_weight,
+        }
         return {name: value_at(weight, progress) for name, weight in weights.items()}
 
     @override
@@ -176,12 +201,39 @@ class CycleCVAE(Model):
         return data, None
 
     @override
-    def fit(self, *args: Any, **kwargs: Any) -> Any:
-        """As in Keras, but arrays are always shuffled, each side on its own."""
+    def fit(self, *args: Any, pairs: tuple[Any, Any] | None = None, **kwargs: Any) -> Any:
+        """As in Keras, but arrays are always shuffled, each side on its own.
+
+        Args:
+            pairs: Some rows of x, and the y of each. A few settle which mapping is meant.
+        """
         refuse_for_two_collections(options := fit_arguments(args, kwargs))
         names = None if self.has_labels else column_names(spec_of_x(options.get("y")))
         self.y_columns = self.y_columns or (names and (self._y_columns or names))
+        if pairs is not None:
+            options["y"] = WithPairs(options.get("y"), pairs)
         return super().fit(**options | {"shuffle": False})
+
+    def choose_start(
+        self,
+        x: Any,
+        y: Any,
+        pairs: tuple[Any, Any] | None = None,
+        starts: int = STARTS,
+        steps: int = START_STEPS,
+        batch_size: int = BATCH_SIZE,
+        seed: int = 0,
+    ) -> dict[str, Any]:
+        """Before `fit`: trains new weights briefly, several times, and keeps those of least loss.
+
+        Returns `mapping`, in which `settled` is False if equally good starts disagree about y.
+        """
+        if min(starts - 1, steps, batch_size) < 1 or not self.compiled or self.steps_taken:
+            raise InputError("choose_start needs two starts, a step, and a new, compiled model")
+        x, y, _ = self._as_batch(x, y, None)
+        pairs = self._checked_pairs(pairs)
+        self.mapping.update(choose_start(self, x, y, pairs, starts, steps, batch_size, seed))
+        return dict(self.mapping)
 
     def batches(
         self,
@@ -190,10 +242,15 @@ class CycleCVAE(Model):
         batch_size: int | None = None,
         training: bool = True,
         seed: int | None = None,
+        pairs: tuple[Any, Any] | None = None,
     ) -> Any:
-        """The stream of `(x, y)` batches that `fit` makes of its arguments."""
+        """The stream of batches that `fit` makes of its arguments."""
+        if isinstance(y, WithPairs):
+            y, pairs = y.y, y.pairs
         if isinstance(x, Mapping) and y is None:
             x, y = as_pair(x)
+        if pairs is not None and (y is None or is_pipeline(y)):
+            raise InputError(f"with pairs, give x and y as arrays, or batches that hold {PAIRED}")
         if y is None:
             if hasattr(x, "shape"):
                 raise InputError("give both collections, x and y; their lengths may differ")
@@ -203,7 +260,9 @@ class CycleCVAE(Model):
         x, y, _ = self._as_batch(x, y, None)
         if seed is None:
             seed = int(np.random.randint(2**31)) if training else 0
-        return UnpairedBatches(x, y, batch_size or BATCH_SIZE, seed, training)
+        return UnpairedBatches(
+            x, y, batch_size or BATCH_SIZE, seed, training, self._checked_pairs(pairs)
+        )
 
     def infer(self, x: Any) -> Any:
         """The y of each row of x: an integer label, or the mode of p(y|x) in y's units.
@@ -254,14 +313,6 @@ class CycleCVAE(Model):
     @override
     def endpoints(self) -> dict[str, Endpoint]:
         return export.endpoints(self)
-
-    @property
-    def _x_columns(self) -> Columns:
-        return self.columns or (self.x_scaling and self.x_scaling.columns)
-
-    @property
-    def _y_columns(self) -> Columns:
-        return self.y_columns or (self.y_scaling and self.y_scaling.columns)
 
     @override
     def _named_columns(self, x: Any) -> Columns:
@@ -334,44 +385,6 @@ class CycleCVAE(Model):
         z_seed, x_seed = split_seed(seed)
         x = self._fork(self._scaled_y(y), training=False).draw(z_seed)
         return draw(x, x_seed) if noise else x.mean()
-
-    def _one_form(self, y: Tensor) -> Tensor:
-        """What a row's seed is made from: a label draws alike as an integer and as one-hot."""
-        return self._scaled_y(y) if self.has_labels else y
-
-    def _scaled_batch(self, data: Any) -> tuple[Tensor, Tensor]:
-        x, y = data if isinstance(data, tuple) else as_pair(data)
-        if y is None:
-            raise InputError('each batch must be a pair (x, y), or a dict with "x" and "y"')
-        return self._scaled_x(x), self._scaled_y(y)
-
-    def _scaled_x(self, x: Tensor) -> Tensor:
-        x = ops.cast(by_name(x, self._x_columns, ops), "float32")
-        return x if self.x_scaling is None else self.x_scaling(x)
-
-    def _scaled_y(self, y: Tensor) -> Tensor:
-        *leading, classes = shape = self.y_given_x.event_shape
-        y = by_name(y, self._y_columns, ops)
-        if self.has_labels and tuple(y.shape[1:]) != shape:
-            return ops.one_hot(ops.reshape(ops.cast(y, "int32"), (-1, *leading)), classes)
-        y = ops.reshape(ops.cast(y, "float32"), (-1, *shape))
-        return y if self.y_scaling is None else self.y_scaling(y)
-
-    @staticmethod
-    def _restore(values: Tensor, scaling: ColumnScaling | None) -> Tensor:
-        return values if scaling is None else scaling.invert(values)
-
-    @staticmethod
-    def _in_units(values: np.ndarray, scaling: ColumnScaling | None) -> np.ndarray:
-        return values if scaling is None else scaling.restore(values)
-
-    def _checked_x(self, x: Any) -> np.ndarray:
-        return checked_rows(self._features(x), "x", self.decoder.event_shape)
-
-    def _checked_y(self, y: Any) -> np.ndarray:
-        if self.has_labels:
-            return checked_labels(y, self.y_given_x.event_shape, self.class_names)
-        return checked_rows(by_name(y, self._y_columns), "y", self.y_given_x.event_shape)
 
 
 @register

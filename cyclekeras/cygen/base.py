@@ -9,15 +9,16 @@ import keras
 import numpy as np
 from keras import ops
 
-from cyclekeras.backend import Distribution, Seed, Shape, Tensor, as_number, as_seed, split_seed
+from cyclekeras.backend import Distribution, Seed, Shape, Tensor, as_number
 from cyclekeras.backend.batched_calls import in_chunks
-from cyclekeras.backend.noise import draw, normal_like, seeds_for
+from cyclekeras.backend.noise import draw, seeds_for
 from cyclekeras.conditionals.base import Conditional
 from cyclekeras.conditionals.column_scaling import ColumnScaling
 from cyclekeras.conditionals.protocol import ConditionalFunction
 from cyclekeras.cygen import export, inputs
 from cyclekeras.cygen.flow.distribution import MOST_UNROLLED_STEPS
-from cyclekeras.cygen.mixture import FEWEST_ROWS, LatentMixture, rows_to_fit
+from cyclekeras.cygen.joint import Joint
+from cyclekeras.cygen.mixture import LatentMixture
 from cyclekeras.cygen.objectives.likelihood import decoded_log_probs, optimistic_log_likelihood
 from cyclekeras.cygen.terms import Batch, Terms, vae_terms
 from cyclekeras.errors import InputError
@@ -25,13 +26,12 @@ from cyclekeras.io.arrays import require_finite
 from cyclekeras.io.frames import (
     LABEL_KEYS,
     Columns,
-    as_frame,
     by_name,
     column_names,
     like_input,
     numbered,
 )
-from cyclekeras.samplers import Chains, Sampler, State
+from cyclekeras.samplers import Sampler
 from cyclekeras.serving.endpoint import Endpoint
 from cyclekeras.training import Model, Schedule
 from cyclekeras.training.arguments import fit_arguments, spec_of_x
@@ -45,7 +45,7 @@ _LARGEST_CHUNK = 5_000
 _NO_LABELS = "a class-conditional model needs a label for each row"
 
 
-class LatentModel(Model):
+class LatentModel(Joint, Model):
     """An encoder q(z|x) and a decoder p(x|z), with a vector z. A subclass gives `own_terms`.
 
     `fit` takes x, or x and labels, in the data's own units. When it ends, it fits the mixture at
@@ -204,44 +204,6 @@ class LatentModel(Model):
             self.fit_mixture(x, y, weights)
         return history
 
-    def fit_mixture(self, x: Any, labels: Any = None, sample_weight: Any = None) -> None:
-        """Fits the start of sampling to the codes of an array, or of a pipeline's first rows."""
-        batch = (
-            self._as_batch(x, labels, sample_weight)
-            if inputs.in_memory(x)
-            else inputs.first_rows(x)
-        )
-        if batch is None:
-            warnings.warn("The data is used up; call `fit_mixture` before `sample`.", stacklevel=2)
-            return
-        batch, weights = self.split_sample_weight(batch)
-        scaled, indices = map(ops.convert_to_numpy, self._unpack(batch))
-        weights = (
-            None if weights is None else inputs.checked_weights(weights, len(scaled)).astype(float)
-        )
-        counts = np.bincount(
-            indices, None if weights is None else weights > 0, self.mixture.classes
-        )
-        if counts.min() < FEWEST_ROWS:
-            where = f"class {self.classes[counts.argmin()]!r}" if self.classes else "the data"
-            raise InputError(f"{where} has {counts.min():.0f} rows; sampling needs {FEWEST_ROWS}")
-        rows = rows_to_fit(indices, weights)
-        ids = np.unique([hash(row.tobytes()) for row in scaled[rows]], return_inverse=True)[1]
-        z = self._in_chunks("_draw_codes", scaled[rows], ops.convert_to_numpy(seeds_for(rows, 0)))
-        self.mixture.fit(z, indices[rows], ids, np.bincount(indices, weights))
-        self.mixture.tie_to(self.encoder)
-
-    def require_start(self, sampler: Sampler | None = None) -> None:
-        """Refuse to sample from a mixture that training has left behind."""
-        if (sampler or self.sampler).start != "mixture" or self.mixture.describes(self.encoder):
-            return
-        if self.mixture.fitted or as_number(self.progress):
-            raise InputError(
-                "the encoder has been trained since the sampler's start was fitted, as in a "
-                "checkpoint; call `model.fit_mixture(x)` with the training rows first"
-            )
-        warnings.warn("Starting from noise: call `fit_mixture` first.", stacklevel=3)
-
     def encode(self, x: Any, seed: int | None = None) -> Any:
         """A code for each row: the centre of q(z|x), or with a seed a draw from it."""
         scaled = self._standardized(rows := self._features(x))
@@ -262,37 +224,6 @@ class LatentModel(Model):
         labels = np.zeros(len(codes), "int32") if given is None else self.class_indices(given)
         x = self._restored(self._in_chunks("_decode", codes, labels))
         return like_input(x, z, "x", self._columns) if x.ndim == 2 else x
-
-    def sample(
-        self, count: int, seed: int | None = None, given: Any = None, sampler: Sampler | None = None
-    ) -> Any:
-        """`count` new rows, or for classes `given`, an array of shape (len(given), count, ...).
-
-        A model that was fitted on named columns gives a DataFrame, with any class as `label`.
-        """
-        x = self.sample_chains(count, seed, given, sampler).x
-        if not self.columns:
-            return x if given is None else x.reshape(-1, count, *self.row_shape)
-        frame = as_frame(x, self.columns, "x")
-        return frame if given is None else frame.assign(label=np.repeat(np.ravel(given), count))
-
-    def sample_chains(
-        self, count: int, seed: int | None = None, given: Any = None, sampler: Sampler | None = None
-    ) -> Chains:
-        """`sample`, with the code and the diagnostics of each chain, all as flat lists of rows."""
-        sampler = sampler or self.sampler
-        if count < 1:
-            raise InputError(f"the count must be at least 1, not {count}")
-        self._require_built()
-        self.require_start(sampler)
-        if given is None:
-            labels = ops.convert_to_numpy(self.mixture.sample_labels(count, as_seed(seed)))
-        else:
-            labels = np.repeat(self.class_indices(given), count)
-        seeds = ops.convert_to_numpy(seeds_for(labels, seed))
-        xla = sampler.steps > 0 and self.gains_from_xla
-        chains = self._in_chunks("_sample", labels, seeds, sampler=sampler, jit_compile=xla)
-        return chains._replace(x=self._restored(chains.x))
 
     def optimistic_log_likelihood(
         self, x: Any, labels: Any = None, draws: int = 16, seed: int = 0
@@ -415,22 +346,19 @@ class LatentModel(Model):
         z = encoder(x).sample(draws, seed=seed)
         return optimistic_log_likelihood(decoded_log_probs(decoder, x, z))
 
-    def _sample(self, labels: Tensor, seed: Seed, sampler: Sampler) -> Chains:
-        z_seed, x_seed, chain_seed = split_seed(seed, 3)
-        decoder, encoder = self.conditionals(labels)
-        z = self.mixture.sample(labels, z_seed)
-        if sampler.start == "noise":
-            z = normal_like(z, z_seed)
-        chains = sampler.run(decoder, encoder, State(draw(decoder(z), x_seed), z), chain_seed)
-        return chains if self.noisy_samples else chains._replace(x=decoder(chains.z).mean())
-
     def _require_built(self) -> None:
         if not self.built:
             raise ValueError("The model has no weights yet: train or build it first.")
 
-    def _in_chunks(self, name: str, *arrays: np.ndarray, seed: Any = None, **settings: Any) -> Any:
-        """Runs a method compiled, on chunks of one size that bound the memory it needs."""
+    def _in_chunks(
+        self, name: str, *arrays: np.ndarray, seed: Any = None, copies: int = 1, **settings: Any
+    ) -> Any:
+        """Runs a method compiled, on chunks of one size that bound the memory it needs.
+
+        Args:
+            copies: How many times the method repeats each row.
+        """
         self._require_built()
         width = math.prod(self.row_shape) + self.latent_size**2 // 16
-        rows = min(_LARGEST_CHUNK, max(1, _VALUES_PER_CHUNK // width))
+        rows = max(1, min(_LARGEST_CHUNK, _VALUES_PER_CHUNK // width) // copies)
         return in_chunks(self.traced(name, **settings), *arrays, most_rows=rows, seed=seed)
