@@ -60,6 +60,9 @@ def define_flags() -> Flags:
         "A first row that may be data is a header; --noheader says that it is data.",
         flag_values=values,
     )
+    flags.DEFINE_bool(
+        "check", True, "Read each text back; --nocheck is faster.", flag_values=values
+    )
     flags.DEFINE_string(
         "base", "http://example.org/", "The start of the IRIs of new names.", flag_values=values
     )
@@ -81,7 +84,7 @@ def define_flags() -> Flags:
         "halves": "WebNLG's 50%:50% split instead of 100%:100%.",
         "include_names": "Export the training graphs' names too, to find them in raw text.",
         "raw": "Ignore the entity lists that come with texts.",
-        "faithful": "Rank the texts by their round trip, and print each one's score.",
+        "faithful": "Print each text's faithfulness, and put the best first.",
     }.items():
         flags.DEFINE_bool(name, False, description, flag_values=values)
     for name, (first, choices, description) in {

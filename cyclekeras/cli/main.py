@@ -61,7 +61,9 @@ COMMANDS = {
         "out",
         "epochs steps minutes seed set overwrite resume_anyway checkpoint_seconds",
     ),
-    "verbalize": Command("Write texts for graphs.", "RUN GRAPHS", "", "variations faithful seed"),
+    "verbalize": Command(
+        "Write texts for graphs.", "RUN GRAPHS", "", "variations faithful check seed"
+    ),
     "extract": Command(
         "Find the triples in texts.", "RUN TEXTS", "", "threshold relations format base"
     ),

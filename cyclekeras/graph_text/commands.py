@@ -100,8 +100,11 @@ def verbalize(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
     """One line for each graph."""
     ids, graphs = zip(*read_graph_rows(path, reading_from(flags, run.settings)), strict=True)
     model = run.load()
+    if flags.faithful and not flags.check:
+        raise InputError("--faithful reads the texts back, so it takes no --nocheck")
     if not flags.faithful:
-        written = model.verbalize(graphs, flags.variations, flags.seed)
+        options = {"check": flags.check} if isinstance(model, GraphText) else {}
+        written = model.verbalize(graphs, flags.variations, flags.seed, **options)
         return with_ids(ids, [{"texts": texts} for texts in written])
     if not isinstance(model, GraphText):
         raise InputError("holds a baseline, which cannot rank its texts", run.folder)

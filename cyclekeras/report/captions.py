@@ -20,7 +20,7 @@ PICTURES = {
     ),
     "density.png": (
         "Density",
-        "Where the samples fall, beside CyGen's training objective, which is biased upwards.",
+        "Where the samples fall, beside the model's density.",
     ),
     "losses.png": ("Training", "Each loss term, as a mean over the steps since the point before."),
 }
@@ -69,6 +69,9 @@ _MEANINGS = {
     "nearest_neighbour_accuracy": "How often a point's nearest neighbour is of its own kind, "
     "sample or held-out row, leaving one out. 0.5 is perfect.",
     "mode_shares": "Samples that lie nearest to a held-out row of each class.",
+    "chain_check": "Nearest-neighbour scores of chains from noise, the data's box and held-out "
+    "rows, and the correlation of start and end.",
+    "mapping": "Whether equally good starts agree about y.",
     "chains": "The shares of sampler steps accepted and not finite, and how far the chains moved.",
 }
 

@@ -194,7 +194,7 @@ def test_bad_input_is_refused_before_training(refusal, tmp_path, last_line, sett
     data = tmp_path / "data.csv"
     data.write_text("a,b\n" + "".join(f"{i},{i % 7}\n" for i in range(30)) + last_line)
     assert expected in refusal(
-        "train", "cygen", f"--data={data}", f"--out={tmp_path / 'run'}", *settings
+        "train", "continuous-cygen", f"--data={data}", f"--out={tmp_path / 'run'}", *settings
     )
     assert not (tmp_path / "run").exists()
 

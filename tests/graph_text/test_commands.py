@@ -46,6 +46,7 @@ def test_from_files_to_answers(cli, refusal, files, tmp_path):
     assert [len(line["texts"]) for line in cli("verbalize", run, graphs, "--variations", 2)] == [
         2
     ] * 60
+    assert cli("verbalize", run, graphs, "--nocheck") != cli("verbalize", run, graphs)
     lines = tmp_path / "lines.txt"
     lines.write_text("Nameless\n\nIt trades tea for salt.\n")
     assert [bool(line["triples"]) for line in cli("extract", run, lines)] == [False, False, True]
