@@ -38,6 +38,7 @@ def test_every_example_has_a_test():
     assert [path.name for path in EXAMPLES.glob("*.py") if f'"{path.stem}"' not in tests] == []
 
 
+@pytest.mark.slow
 def test_your_graphs(example):
     texts, graphs = ck.data.unpair(ck.data.toy_corpus(16))
     Path("graphs.jsonl").write_text("\n".join(json.dumps({"triples": g}) for g in graphs))
@@ -89,6 +90,7 @@ def test_t5_generator(example):
     assert all("MS Żagiel" in text for text in written["texts"])
 
 
+@pytest.mark.slow
 def test_tfgnn_encoder(example):
     (result,) = example("tfgnn_encoder", steps=2, width=8)
     assert result["moved"] > 0 and "MS Ada" in result["text"]

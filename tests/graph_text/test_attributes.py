@@ -47,7 +47,7 @@ def test_closed_values_that_the_texts_lack_are_attributes():
     rows = [("LS"[n % 2], "inn", str(n), "Yes" if n % 4 else "No", "5 stars") for n in range(40)]
     relations = "size", "kind", "rooms", "pool", "stars"
     graphs = [[(f"H{row[2]}", *fact) for fact in zip(relations, row, strict=True)] for row in rows]
-    texts = [Text("A large inn with 5 stars."), Text("An excellent inn, s and l.")]
+    texts = [Text("A large inn with 5 stars."), Text("An excellent inn, s and l.")] * 20
     found = [(a.relation, a.value, a.share, a.unspelt) for a in find_attributes(texts, graphs)]
     assert found == [
         ("pool", "No", 0.25, 1),

@@ -238,15 +238,18 @@ def test_saved_model_gives_the_librarys_strings(model, tmp_path, new_process):
         "triples": [[*graph, *[[""] * 3] * (18 - len(graph))] for graph in graphs],
         "text": [text.text for text in texts],
         "entities": [[*text.entities, *[""] * (4 - len(text.entities))] for text in texts],
+        "rows": [*map(json.dumps, graphs)],
     }
     code = """
 import json, sys, tensorflow as tf
 served = tf.saved_model.load(sys.argv[1]).signatures
 request = {name: tf.constant(value) for name, value in json.loads(sys.argv[2]).items()}
-triples, text, entities = request.values()
+triples, text, entities, rows = request.values()
+draws = tf.range(len(rows)) % 2
 answers = [
     served["serving_default"](triples=triples)["text"],
     served["vary"](triples=triples, variation=tf.constant(1), seed=tf.constant(7))["text"],
+    served["vary_batch"](triples=rows, variation=draws, seed=7 * draws)["text"],
     served["extract"](text=text, entities=entities)["triples"],
     served["extract"](text=text[:2], entities=entities[:2, :0])["triples"],
 ]
@@ -257,11 +260,12 @@ except tf.errors.InvalidArgumentError as error:
 assert "cyclekeras" not in sys.modules
 print(json.dumps([x.numpy().tolist() for x in answers] + [refusal], default=bytes.decode))
 """
-    best, varied, found, nothing, refusal = json.loads(
+    best, varied, by_row, found, nothing, refusal = json.loads(
         new_process(code, tmp_path / "1", json.dumps(request))
     )
     expected = model.verbalize(graphs, 2, seed=7, distinct=False)
     assert [list(pair) for pair in zip(best, varied, strict=True)] == expected
+    assert by_row == [texts[row % 2] for row, texts in enumerate(expected)] != best
     assert [[tuple(t) for t in row if t[1]] for row in found] == model.extract(texts)
     assert nothing == [[["", "", ""]]] * 2
     assert "the limit is 300 characters" in refusal

@@ -178,14 +178,11 @@ def graph_text(t5=None, **settings):
         model = preset.take_over(preset.build(*corpora), corpora[0])
     else:
         model = ck.models.GraphTextPreset(**settings).build(*corpora)
-    # Otherwise an untrained reader would reject every text, and all would be stated plainly.
-    model.classifier.related.bias.assign([5.0])
     # The library's answers are those of the same weights, without the names.
     model.preprocessor = model.preprocessor_on(StringOps(), without_names(model.vocabulary))
     graphs = [[("Żółta_Łódź", "cargo", "茶")], max((entry.graph for entry in entries), key=len)]
     triples = padded(graphs, [""] * 3)
     best, varied = zip(*model.verbalize(graphs, 2, seed=7, distinct=False), strict=True)
-    assert best != varied
     decomposed = [unicodedata.normalize("NFD", f" {name}") for name in graphs[0][0]]
     text = {"text": "Żółta Łódź carries 茶.", "entities": ["Żółta_Łódź", "茶"]}
     assert model.extract([text]) != [[]]

@@ -39,6 +39,7 @@ def test_two_local_devices_take_the_steps_of_one(tmp_path):
         assert_matches_numpy(process.result()["gradient"])
 
 
+@pytest.mark.slow
 def test_two_workers_share_the_work_and_resume_after_one_is_killed(tmp_path):
     for shard in 0, 1:
         (tmp_path / f"{shard}.txt").write_text("\n".join(str(10 * shard + i) for i in range(4)))

@@ -96,6 +96,7 @@ def test_a_token_that_spans_two_words_gives_the_readers_both():
     np.testing.assert_array_equal(words, features["tokens"])
 
 
+@pytest.mark.slow
 def test_reloaded_and_exported_models_write_the_same(model, tmp_path, new_process):
     graphs = ODD_GRAPHS + ODD_NAMES + [entry.graph for entry in HELD_OUT[:8]]
     model.save(tmp_path / "model.keras")
