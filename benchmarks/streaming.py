@@ -17,7 +17,9 @@ from absl import app, flags
 
 from cyclekeras.graph_text.datasets.webnlg import load_webnlg, unpair
 
-_MODELS = flags.DEFINE_list("models", ["continuous-cygen", "cycle-cvae", "graph-text"], "What to train.")
+_MODELS = flags.DEFINE_list(
+    "models", ["continuous-cygen", "cycle-cvae", "graph-text"], "What to train."
+)
 _ROWS = flags.DEFINE_integer("rows", 1_000_000, "Table rows at the smaller size.")
 _FORMAT = flags.DEFINE_enum("format", "csv", ["csv", "npy"], "Of the table's shards.")
 _STEPS = flags.DEFINE_integer("steps", 30, "Training steps.")
