@@ -216,7 +216,7 @@ def _whole_names(
     loose = fits(str_ops, text, _LOOSE_END)
     loose |= fits(str_ops, text, r" \p{Ll}{1,3}") & previous(ops, capitalised) & ~known
     loose &= following(ops, first | ~tagged)
-    loose |= first & fits(str_ops, text, OPENER) & following(ops, first | ~tagged) & ~known
+    loose |= first & fits(str_ops, text, f"{OPENER}| I") & following(ops, first | ~tagged) & ~known
     loose |= (
         first & fits(str_ops, text, r" \p{Ll}{4,}") & following(ops, capitalised & ~first & tagged)
     )

@@ -177,6 +177,7 @@ def test_known_names_are_found_in_their_shorter_and_spoken_forms(name, text):
         ("Xa , Yb , Xa", "10101", ["Xa", "Yb"]),
         ("Xa Yb near Rome Zc", "11011", ["Xa Yb", "Rome", "Zc"]),
         ("There is Xa", "101", ["Xa"]),
+        ("I like Xa I", "1012", ["Xa I"]),
         ("Alan Dean flew", "100", ["Alan Dean"]),
         ("Rome Italy flew", "120", ["Rome Italy"]),
         ("The Silver Otter is", "1000", ["The Silver Otter"]),
