@@ -98,10 +98,10 @@ def train(name: str, flags: Flags) -> dict[str, Any]:
 
 def verbalize(run: Run, path: str, flags: Flags) -> list[dict[str, Any]]:
     """One line for each graph."""
-    ids, graphs = zip(*read_graph_rows(path, reading_from(flags, run.settings)), strict=True)
-    model = run.load()
     if flags.faithful and not flags.check:
         raise InputError("--faithful reads the texts back, so it takes no --nocheck")
+    ids, graphs = zip(*read_graph_rows(path, reading_from(flags, run.settings)), strict=True)
+    model = run.load()
     if not flags.faithful:
         options = {"check": flags.check} if isinstance(model, GraphText) else {}
         written = model.verbalize(graphs, flags.variations, flags.seed, **options)

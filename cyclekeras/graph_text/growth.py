@@ -28,10 +28,10 @@ _MOST_REHEARSED, _MOST_TRIPLES, _WORDINGS = 1500, 2, 2
 def go_on(model: Any, data: Collections) -> Collections:
     """Make room in the model for what is new in the data. Returns the data to train on."""
     data = _with_entries(data, _rehearsal(model, data), model.supervision == "only")
-    old = model.vocabulary
-    found = build_vocabulary(*data.checked(), with_attributes=reads_names(model))
+    old, (texts, graphs) = model.vocabulary, data.checked()
+    found = build_vocabulary(texts, graphs, with_attributes=reads_names(model))
     new = _merged(old, found)
-    model.learn_spellings(data.checked()[0])
+    model.learn_spellings(texts)
     words, relations = len(new.words) - len(old.words), len(new.relations) - len(old.relations)
     names = len(new.entities) - len(old.entities)
     if words or relations or names:

@@ -24,6 +24,7 @@ from cyclekeras.graph_text.preprocessing.vectors import (
     numbers,
     previous,
     running_sum,
+    sorted_by,
 )
 from cyclekeras.graph_text.preprocessing.vocabulary import FIRST_RELATION
 
@@ -87,9 +88,7 @@ def read_facts(
         *characters(subject),
         *characters(object_),
     )
-    order = str_ops.order(passage)
-    for key in -confidence, facts.text:
-        order = str_ops.take(order, str_ops.order(str_ops.take(key, order)))
+    order = sorted_by(str_ops, facts.text, -confidence, passage)
     order = str_ops.take(
         order, first_of_each(str_ops, *(str_ops.take(x, order) for x in facts[:4]))
     )

@@ -13,6 +13,7 @@ from cyclekeras.errors import InputError, located
 from cyclekeras.graph_text.corpus import Graph, as_name, in_graphs
 from cyclekeras.graph_text.files.knowledge_bases import plain_facts
 from cyclekeras.graph_text.files.turtle import Literal, Statement, parse_turtle
+from cyclekeras.graph_text.preprocessing.linker import MONTHS
 from cyclekeras.io.text import FilePath
 
 type Facts = list[tuple[str, Any]]
@@ -31,7 +32,6 @@ _ADDRESS = re.compile(
 )
 _LINKS_TO_A_PAGE = re.compile(r"(?i:page|website|url|link|doi)$")
 _DATE = re.compile(r"\+?(-?\d{4,11})(?:-(0[1-9]|1[0-2]))?(?:-(\d\d))?(?:T(.*)|Z|[+-]\d\d:\d\d)?")
-_MONTHS = "January February March April May June July August September October November December"
 
 
 @dataclasses.dataclass
@@ -202,7 +202,7 @@ def _spoken(literal: Literal, language: str) -> str:
         if not language.startswith("en"):
             return f"{text.partition('T')[0]} {time}"
         era = str(int(year)) if int(year) > 0 else f"{1 - int(year)} BC"
-        words = day.lstrip("0"), month and _MONTHS.split()[int(month) - 1], era, time
+        words = day.lstrip("0"), month and MONTHS.split()[int(month) - 1], era, time
         return " ".join(filter(None, words))
     if kind == "wktLiteral":
         return re.sub(r"(?i)^Point ?\((\S+) (\S+)\)$", r"\2, \1", text)

@@ -57,6 +57,14 @@ def first_of_each(str_ops: StringOps, *columns: Array) -> Array:
     return str_ops.positions(group_max(str_ops, from_end, ids) == from_end)
 
 
+def sorted_by(str_ops: StringOps, *keys: Array) -> Array:
+    """The positions in the order of the first key. Later keys settle ties, and then position."""
+    order = str_ops.order(keys[-1])
+    for key in reversed(keys[:-1]):
+        order = str_ops.take(order, str_ops.order(str_ops.take(key, order)))
+    return order
+
+
 def visited(str_ops: StringOps, successors: Array) -> Array:
     """The positions on the way 0, `successors[0]`, and so on to the end. Each step goes forward.
 

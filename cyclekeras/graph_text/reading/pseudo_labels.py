@@ -81,10 +81,10 @@ def label(
     if fit is not None:
         aligned += _FIT_WEIGHT * ops.log(ops.clip(fit, _WORST_FIT, 1.0))[:, None]
     scores = aligned + _PAIR_WEIGHT * ops.log1p(100 * recalled)
-    topic = _topic(text, ops.where(pairs, ops.max(scores, axis=-1), _UNRELATED), of_object)
+    best = ops.max(scores, axis=-1)
+    topic = _topic(text, ops.where(pairs, best, _UNRELATED), of_object)
     # Where graphs often have several subjects, any lead would take the others' facts.
     lead = _LEAD_NATS * max(1 - priors.chained / _OFTEN_CHAINED, 0.0) * topic[..., None]
-    best = ops.max(scores, axis=-1)
     both = ops.concatenate([best, ops.max(aligned, axis=-1)])
     both += ops.concatenate([lead, lead])
     tree, unaided = ops.split(spanning_tree(both, ops.concatenate([pairs, pairs])), 2)

@@ -12,6 +12,7 @@ from cyclekeras.graph_text.preprocessing.vectors import (
     numbers,
     previous,
     running_sum,
+    sorted_by,
 )
 
 _DEEPEST = 6
@@ -50,9 +51,7 @@ def plan(str_ops: StringOps, triples: Triples, most: int) -> Plan:
     for _ in range(_DEEPEST):
         root, depth = ops.maximum(root, inherited(root)), inherited(depth + 1)
 
-    order = str_ops.order(-earliness)
-    for key in depth, -root, triples.row:
-        order = str_ops.take(order, str_ops.order(str_ops.take(key, order)))
+    order = sorted_by(str_ops, triples.row, -root, depth, -earliness)
     trees, subjects = (changes(str_ops, str_ops.take(x, order)) for x in (root, subject))
     divided, (place, size) = extent(str_ops, trees)[1] > most, extent(str_ops, subjects)
     parts = (size - 1) // min(most, _LARGEST_PART) + 1
